@@ -1,0 +1,30 @@
+"""Give an LLM agent thousands of tools and let it read only the few that it needs."""
+
+from toolscout.catalog import Catalog, Tool
+from toolscout.errors import (
+    InputError,
+    ModelError,
+    StoreError,
+    ToolscoutError,
+    ToolscoutWarning,
+)
+from toolscout.search.components import Components
+from toolscout.search.hits import Hit
+from toolscout.search.index import Index
+from toolscout.sources.loader import load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Catalog",
+    "Components",
+    "Hit",
+    "Index",
+    "InputError",
+    "ModelError",
+    "StoreError",
+    "Tool",
+    "ToolscoutError",
+    "ToolscoutWarning",
+    "load",
+]

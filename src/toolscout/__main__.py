@@ -1,0 +1,3 @@
+from toolscout.cli.main import main
+
+main()

@@ -1,0 +1,6 @@
+"""Tools and catalogs: immutable values."""
+
+from toolscout.catalog.catalog import Catalog, qualify
+from toolscout.catalog.tool import Json, Tool
+
+__all__ = ["Catalog", "Json", "Tool", "qualify"]

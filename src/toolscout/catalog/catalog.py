@@ -1,0 +1,70 @@
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from toolscout.catalog.tool import Tool
+from toolscout.errors import InputError, did_you_mean
+
+
+class Catalog:
+    """Tools with unique names, in the order given."""
+
+    def __init__(self, tools: Iterable[Tool] = (), *, problems: Iterable[str] = ()) -> None:
+        self._tools: dict[str, Tool] = {}
+        for tool in tools:
+            if not isinstance(tool, Tool):
+                raise InputError(
+                    f"expected tools, got {type(tool).__name__}; "
+                    "pass files and definitions through load() first"
+                )
+            if tool.name in self._tools:
+                raise InputError(f"two tools are named {tool.name!r}; rename or remove one")
+            self._tools[tool.name] = tool
+        self.problems = tuple(problems)
+        """What was left out while loading, and why."""
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+    def __iter__(self) -> Iterator[Tool]:
+        return iter(self._tools.values())
+
+    def __contains__(self, item: object) -> bool:
+        if isinstance(item, Tool):
+            return self._tools.get(item.name) == item
+        return item in self._tools
+
+    def __getitem__(self, name: str) -> Tool:
+        return self._tools[name]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Catalog) and self._tools == other._tools
+
+    def __repr__(self) -> str:
+        return f"<Catalog of {len(self)} tools>"
+
+    def get(self, name: str) -> Tool | None:
+        return self._tools.get(name)
+
+    def require(self, name: str) -> Tool:
+        """The tool of that name, or an `InputError` that suggests the nearest."""
+        if name not in self._tools:
+            raise InputError(f"no tool is named {name!r}{did_you_mean(str(name), self._tools)}")
+        return self._tools[name]
+
+
+def qualify(tools: Iterable[Tool]) -> list[Tool]:
+    """Rename tools that share a name across servers to `server__name`."""
+    tools = list(tools)
+    uses = Counter(tool.name for tool in tools)
+    taken = set(uses)
+    qualified = []
+    for tool in tools:
+        if uses[tool.name] > 1 and tool.server:
+            name = f"{tool.server}__{tool.name}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            tool = replace(tool, name=name)
+        qualified.append(tool)
+    return qualified

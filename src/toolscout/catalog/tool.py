@@ -1,0 +1,47 @@
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from toolscout.errors import InputError
+
+Json = dict[str, Any]
+
+
+def no_arguments() -> Json:
+    return {"type": "object", "properties": {}}
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """One tool. Treat its schemas as read-only; `dataclasses.replace` makes a changed copy."""
+
+    name: str
+    description: str = ""
+    input_schema: Json = field(default_factory=no_arguments, hash=False)
+    _: KW_ONLY
+    output_schema: Json | None = field(default=None, hash=False)
+    annotations: Json = field(default_factory=dict, hash=False)
+    server: str | None = None
+    category: str | None = None
+    examples: Sequence[str] = ()
+    """Requests that this tool serves, in any language."""
+    original_name: str = ""
+    """The name at its source. It differs from `name` when two sources used one name."""
+    function: Callable[..., Any] | None = field(default=None, compare=False, repr=False)
+    """Runs the tool, given its arguments by keyword. Such a tool needs no `execute`."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError("a tool needs a name")
+        if not isinstance(self.description, str):
+            raise InputError(f"the description of {self.name!r} must be text")
+        if not isinstance(self.input_schema, dict):
+            raise InputError(f"the input schema of {self.name!r} must be an object")
+        examples = (self.examples,) if isinstance(self.examples, str) else tuple(self.examples)
+        object.__setattr__(self, "examples", examples)
+        object.__setattr__(self, "original_name", self.original_name or self.name)
+
+    @property
+    def read_only(self) -> bool:
+        """Whether the tool's source claims that it changes nothing."""
+        return self.annotations.get("readOnlyHint") is True

@@ -1,0 +1,84 @@
+"""Options that several commands share, each group arriving as one ready argument."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from toolscout.catalog import Catalog
+from toolscout.errors import InputError, did_you_mean
+from toolscout.search.index import RANKINGS, Index
+from toolscout.sources.loader import load
+
+Command = Callable[..., Any]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+ranking_option = click.option(
+    "--ranking",
+    type=click.Choice(list(RANKINGS)),
+    default="hybrid",
+    show_default=True,
+    help="How to rank; lexical needs no model.",
+)
+
+
+def catalog_options(command: Command) -> Command:
+    """Gives the command `catalog`."""
+
+    @click.option(
+        "--tools", multiple=True, metavar="FILE", help="Tool definitions. May be repeated."
+    )
+    @click.option("--examples", metavar="FILE", help="Example requests for the tools.")
+    @functools.wraps(command)
+    def with_catalog(tools: tuple[str, ...], examples: str | None, **others: Any) -> Any:
+        if not tools:
+            raise click.UsageError("Missing option '--tools'.", click.get_current_context())
+        return command(catalog=load(*tools, examples=examples), **others)
+
+    return with_catalog
+
+
+@dataclass(frozen=True)
+class Backend:
+    """The model and the store that the user chose."""
+
+    model: str | None
+    store: str | None
+
+    def index(self, catalog: Catalog, ranking: str, **settings: Any) -> Index:
+        return Index(catalog, ranking=ranking, model=self.model, store=self.store, **settings)
+
+
+def backend_options(command: Command) -> Command:
+    """Gives the command `backend`."""
+
+    @click.option("--model", metavar="NAME", help="Another encoder: a hub name or a folder.")
+    @click.option("--store", metavar="PATH", help="Where vectors and learned usage are kept.")
+    @functools.wraps(command)
+    def with_backend(model: str | None, store: str | None, **others: Any) -> Any:
+        return command(backend=Backend(model, store), **others)
+
+    return with_backend
+
+
+def filter_options(command: Command) -> Command:
+    """Gives the command `category` and `server`. Goes below `catalog_options`."""
+
+    @click.option("--category", multiple=True, metavar="NAME", help="Only tools of this category.")
+    @click.option("--server", multiple=True, metavar="NAME", help="Only tools of this server.")
+    @functools.wraps(command)
+    def with_filters(catalog: Catalog, **others: Any) -> Any:
+        for attribute in ("category", "server"):
+            known = {label.casefold() for tool in catalog if (label := getattr(tool, attribute))}
+            for label in others[attribute]:
+                if label.casefold() not in known:
+                    raise InputError(
+                        f"no tool has the {attribute} {label!r}{did_you_mean(label, known)}; "
+                        "'toolscout list' shows them"
+                    )
+            others[attribute] = {label.casefold() for label in others[attribute]} or None
+        return command(catalog=catalog, **others)
+
+    return with_filters

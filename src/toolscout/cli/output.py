@@ -1,0 +1,43 @@
+"""Printing. Text from catalogs stays text: no markup and no control characters."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_NUMBER = re.compile(r"[-+$]?[\d.,]+.{0,16}|-?")
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    line = " ".join(_CONTROL.sub(" ", text).split())
+    return line if width is None or len(line) <= width else f"{line[: width - 3]}..."
+
+
+def note(message: str) -> None:
+    """One line on standard error."""
+    click.echo(f"toolscout: {one_line(message)}", err=True)
+
+
+def print_json(value: Any) -> None:
+    unicode = (sys.stdout.encoding or "").lower() == "utf-8"
+    click.echo(json.dumps(value, indent=2, ensure_ascii=not unicode))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain aligned columns, with numbers to the right."""
+    from rich.cells import cell_len
+
+    lines = [list(headings), *([one_line(str(cell)) for cell in row] for row in rows)]
+    columns = list(zip(*lines, strict=True))
+    widths = [max(map(cell_len, column)) for column in columns]
+    numeric = [all(_NUMBER.fullmatch(cell) for cell in column[1:]) for column in columns]
+    for line in lines:
+        cells = []
+        for cell, width, to_the_right in zip(line, widths, numeric, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if to_the_right else cell + padding)
+        click.echo("  ".join(cells).rstrip())

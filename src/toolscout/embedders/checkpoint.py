@@ -1,0 +1,79 @@
+"""A BERT or XLM-RoBERTa sentence encoder as its publisher saved it, with our adapter merged."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast
+
+import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16, which checkpoints are often saved in
+import numpy as np
+from huggingface_hub import snapshot_download
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from toolscout.embedders.base import Floats
+from toolscout.errors import ModelError
+
+_FILES = [
+    "1_Pooling/config.json",
+    "config.json",
+    "model.safetensors",
+    "modules.json",
+    "sentencepiece.bpe.model",
+    "tokenizer.json",
+]
+_WORDS = "embeddings.word_embeddings.weight"
+_ROWS_AT_ONCE = 8192
+
+
+def download(name: str, revision: str | None) -> Path:
+    return Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
+
+
+class Checkpoint:
+    def __init__(self, folder: Path, adapter: Path | None) -> None:
+        self.folder = folder
+        config = self._json("config.json")
+        self.family: str = config.get("model_type", "unknown")
+        if self.family not in ("bert", "xlm-roberta") or config.get("hidden_act") != "gelu":
+            raise ModelError(f"it is a {self.family} model, not BERT or XLM-RoBERTa with GELU")
+        if any(module["type"].endswith("Dense") for module in self._json("modules.json", [])):
+            raise ModelError("it has a dense layer after pooling, which is not supported")
+        self.layers: int = config["num_hidden_layers"]
+        self.heads: int = config["num_attention_heads"]
+        self.epsilon: float = config["layer_norm_eps"]
+        self._first_position = config["pad_token_id"] + 1 if self.family == "xlm-roberta" else 0
+        pooling = self._json("1_Pooling/config.json", {})
+        self.pools_first_token = bool(
+            pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+        )
+        self._tensors = cast(Any, safe_open(folder / "model.safetensors", framework="np"))
+        keys = self._tensors.keys()
+        self._prefix = next((key.removesuffix(_WORDS) for key in keys if key.endswith(_WORDS)), "")
+        self._adapter = load_file(adapter) if adapter else {}
+
+    def tensor(self, key: str) -> Floats:
+        tensor: Floats = self._tensors.get_tensor(self._prefix + key).astype(np.float32)
+        if f"{key}.up" in self._adapter:
+            up, down = (self._adapter[f"{key}.{part}"] for part in ("up", "down"))
+            tensor += up.astype(np.float32) @ down.astype(np.float32)
+        if f"{key}.delta" in self._adapter:
+            tensor += self._adapter[f"{key}.delta"]
+        return tensor
+
+    def positions(self) -> Floats:
+        """What is added to the token at each position."""
+        positions = self.tensor("embeddings.position_embeddings.weight")[self._first_position :]
+        added: Floats = positions + self.tensor("embeddings.token_type_embeddings.weight")[0]
+        return added
+
+    def words(self) -> Iterator[Floats]:
+        """The embedding table in slices, as it is most of the model."""
+        table = self._tensors.get_slice(self._prefix + _WORDS)
+        rows = table.get_shape()[0]
+        for start in range(0, rows, _ROWS_AT_ONCE):
+            yield table[start : min(start + _ROWS_AT_ONCE, rows)].astype(np.float32)
+
+    def _json(self, name: str, default: Any = None) -> Any:
+        path = self.folder / name
+        return json.loads(path.read_bytes()) if default is None or path.exists() else default

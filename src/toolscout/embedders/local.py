@@ -1,0 +1,59 @@
+"""The encoder that runs in this process, on the CPU."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from toolscout.embedders.base import Floats, unit
+from toolscout.embedders.cache import DEFAULT_MODEL, CompiledModel, compiled_model
+from toolscout.embedders.tokenizer import load_tokenizer
+
+_MAX_THREADS = 8
+
+
+class LocalEncoder:
+    """Each call runs on its caller's thread, so threads scale and nothing spins while idle."""
+
+    def __init__(self, model: CompiledModel) -> None:
+        import onnxruntime
+
+        self.identity = model.identity
+        self._words = np.asarray(np.load(model.folder / "words.npy", mmap_mode="r"))
+        self._scales = np.load(model.folder / "scales.npy")[:, None]
+        self._positions = np.load(model.folder / "positions.npy")[None]
+        self._tokenize = load_tokenizer(model.folder, self._positions.shape[1])
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        # Without VNNI, int8 products can saturate; this picks an exact kernel there.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        self._session = onnxruntime.InferenceSession(
+            model.folder / "graph.onnx", options, providers=["CPUExecutionProvider"]
+        )
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        if len(texts) == 1:
+            return unit(self._encode(texts[0]))
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+            return unit(np.concatenate(list(pool.map(self._encode, texts))))
+
+    def _encode(self, text: str) -> Floats:
+        ids = np.array([self._tokenize(text)])
+        inputs = {
+            "tokens": self._words[ids] * self._scales[ids],
+            "positions": self._positions[:, : ids.shape[1]],
+        }
+        vector: Floats = self._session.run(None, inputs)[0][0]
+        return vector
+
+
+def local_encoder(model: str | os.PathLike[str] | None = None) -> LocalEncoder:
+    """The encoder for a hub name or a folder. Indexes in one process share it."""
+    return _shared(compiled_model(os.fspath(model or DEFAULT_MODEL)))
+
+
+_shared = lru_cache(maxsize=2)(LocalEncoder)

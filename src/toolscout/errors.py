@@ -1,0 +1,43 @@
+"""What toolscout raises. Every message is one line that gives the cause and the fix."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class ToolscoutError(Exception):
+    """The base of every error that toolscout raises on purpose."""
+
+
+class InputError(ToolscoutError, ValueError):
+    """A file, a value or an argument is wrong."""
+
+
+class ModelError(ToolscoutError):
+    """A model cannot be fetched, built or reached."""
+
+
+class StoreError(ToolscoutError):
+    """The store cannot be read or written."""
+
+
+class ToolscoutWarning(UserWarning):
+    """Work went on, but something was left out or is degraded."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A clause to end an error with, or nothing when no choice is close."""
+    nearest = difflib.get_close_matches(word[:200], list(choices), n=1)
+    return f" (did you mean {nearest[0]!r}?)" if nearest else ""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional package into its install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{error.name} is not installed; run: pip install 'toolscout[{extra}]'",
+            name=error.name,
+        ) from error

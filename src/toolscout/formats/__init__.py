@@ -1,0 +1,1 @@
+"""One module a provider: the only place that knows its JSON."""

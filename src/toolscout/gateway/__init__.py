@@ -1,0 +1,1 @@
+"""Many MCP servers behind a few small tools."""

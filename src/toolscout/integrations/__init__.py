@@ -1,0 +1,1 @@
+"""Plug-ins for agent frameworks, each behind an extra."""

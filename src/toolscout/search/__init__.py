@@ -1,0 +1,1 @@
+"""Text analysis, rankings and the index that puts them together."""

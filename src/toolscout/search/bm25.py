@@ -1,0 +1,59 @@
+"""BM25 with every weight computed at build time, so that a query only adds up slices."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toolscout.embedders.base import Floats
+from toolscout.search.terms import terms
+
+_SATURATION = 1.2
+_LENGTH_PENALTY = 0.75
+
+
+class Bag(NamedTuple):
+    """A text's terms by hash, which spares snapshots a shared vocabulary. Never stored."""
+
+    hashes: NDArray[np.int64]
+    counts: Floats
+
+
+def bag_of_terms(text: str) -> Bag:
+    counts = Counter(terms(text))
+    return Bag(
+        np.fromiter(map(hash, counts), np.int64, len(counts)),
+        np.fromiter(counts.values(), np.float32, len(counts)),
+    )
+
+
+class Bm25:
+    def __init__(self, bags: Sequence[Bag]) -> None:
+        self._size = len(bags)
+        hashes = np.concatenate([np.empty(0, np.int64), *(bag.hashes for bag in bags)])
+        counts = np.concatenate([np.empty(0, np.float32), *(bag.counts for bag in bags)])
+        rows = np.repeat(np.arange(self._size), [len(bag.hashes) for bag in bags] or 0)
+        lengths = np.bincount(rows, counts, self._size)
+        relative = lengths * self._size / max(lengths.sum(), 1)
+        damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * relative)
+        weights = counts * (_SATURATION + 1) / (counts + damping[rows])
+
+        order = np.argsort(hashes)
+        hashes = hashes[order]
+        starts = np.flatnonzero(np.diff(hashes, prepend=hashes[:1] ^ 1))
+        holders = np.diff(starts, append=len(hashes))
+        rarity = np.log1p((self._size - holders + 0.5) / (holders + 0.5))
+        self._rows = rows[order]
+        self._weights = (weights[order] * np.repeat(rarity, holders)).astype(np.float32)
+        self._bounds: list[int] = [*starts.tolist(), len(hashes)]
+        self._slots = dict(zip(hashes[starts].tolist(), range(len(starts)), strict=True))
+
+    def scores(self, text: str) -> Floats:
+        scores = np.zeros(self._size, np.float32)
+        for term in dict.fromkeys(terms(text)):
+            if (slot := self._slots.get(hash(term))) is not None:
+                span = slice(self._bounds[slot], self._bounds[slot + 1])
+                np.add.at(scores, self._rows[span], self._weights[span])
+        return scores

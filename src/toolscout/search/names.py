@@ -1,0 +1,64 @@
+"""Tools that a query names exactly."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from toolscout.catalog import Tool
+
+_PUNCTUATION = "\"'`“”‘’「」()[]{}<>,;:.!?、。"
+_QUOTES = "\"'`“‘「"
+# Stops at Korean and Japanese letters, as particles follow a name without a space.
+_IDENTIFIER = re.compile(r"[A-Za-z0-9_]+(?:[./&-][A-Za-z0-9_]+)*")
+_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+")
+_SEPARATOR = re.compile(r"[\s,]+")
+
+
+class Names:
+    """A name that is also a plain word, like `search`, is usually not meant as one in a sentence.
+
+    It counts when it is quoted, stands beside the word "tool", or the query is only names.
+    """
+
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self._tools = tools
+        self._rows: dict[str, list[int]] = defaultdict(list)
+        for row, tool in enumerate(tools):
+            self._rows[tool.name.lower()].append(row)
+            if tool.original_name != tool.name:
+                self._rows[tool.original_name.lower()].append(row)
+
+    def rows(self, query: str) -> list[int]:
+        query = unicodedata.normalize("NFKC", query).strip()
+        if query.lower() in self._rows:
+            return self._spelled(query)
+        chunks = _SEPARATOR.split(query)
+        words = [chunk.strip(_PUNCTUATION) for chunk in chunks]
+        known = [word.lower() in self._rows for word in words]
+        named = [
+            word
+            for place, word in enumerate(words)
+            if known[place]
+            and (
+                all(known)
+                or not self._is_plain(word)
+                or chunks[place][0] in _QUOTES
+                or "tool" in words[max(place - 1, 0) : place + 2]
+            )
+        ]
+        named += [
+            word
+            for word in _IDENTIFIER.findall(query)
+            if word.lower() in self._rows and not (query.isascii() and self._is_plain(word))
+        ]
+        return list(dict.fromkeys(row for word in named for row in self._spelled(word)))
+
+    def _is_plain(self, word: str) -> bool:
+        return bool(_PLAIN_WORD.fullmatch(word)) or (word.isalpha() and not word.isascii())
+
+    def _spelled(self, word: str) -> list[int]:
+        """The tools with this very spelling, else those that differ only in case."""
+        rows = self._rows[word.lower()]
+        exact = [r for r in rows if word in (self._tools[r].name, self._tools[r].original_name)]
+        return exact or rows

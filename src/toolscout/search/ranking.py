@@ -1,0 +1,34 @@
+"""What a ranking is: how it describes one tool, and how it scores them all."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from toolscout.catalog import Tool
+from toolscout.embedders.base import Floats
+
+
+class Query(NamedTuple):
+    text: str
+    vector: Floats
+    """Empty for a ranking that needs no model."""
+
+
+class Scores(NamedTuple):
+    """One value a tool. A total of minus infinity means that the tool is no match at all."""
+
+    total: Floats
+    signals: dict[str, Floats]
+
+
+class Scorer(Protocol):
+    def __call__(self, query: Query) -> Scores: ...
+
+
+class Ranking(Protocol):
+    def texts(self, tool: Tool) -> list[str]:
+        """What must be embedded for this tool."""
+
+    def describe(self, tool: Tool, vectors: Sequence[Floats]) -> Any:
+        """All that scoring needs of one tool, given its texts' vectors. Kept until it changes."""
+
+    def scorer(self, descriptions: Sequence[Any]) -> Scorer: ...

@@ -1,0 +1,82 @@
+"""The rankings that use BM25: alone, added to the cosine, or fused with it by rank."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from toolscout.catalog import Tool
+from toolscout.embedders.base import Floats, unit
+from toolscout.search import texts
+from toolscout.search.bm25 import Bag, Bm25, bag_of_terms
+from toolscout.search.dense import DenseIndex
+from toolscout.search.ranking import Query, Scorer, Scores
+
+_BM25_WEIGHT = 0.15
+_BM25_WEIGHT_WITH_EXAMPLES = 0.08
+_DEFINITION_WEIGHT = 2
+_RRF_OFFSET = 60
+
+
+class Lexical:
+    def texts(self, tool: Tool) -> list[str]:
+        return []
+
+    def describe(self, tool: Tool, vectors: Sequence[Floats]) -> Bag:
+        return bag_of_terms(texts.keywords(tool))
+
+    def scorer(self, descriptions: Sequence[Bag]) -> Scorer:
+        keywords = Bm25(descriptions)
+
+        def score(query: Query) -> Scores:
+            bm25 = keywords.scores(query.text)
+            return Scores(np.where(bm25 > 0, bm25, -np.inf), {"bm25": bm25})
+
+        return score
+
+
+class _Description(NamedTuple):
+    vector: Floats
+    bag: Bag
+    has_examples: bool
+
+
+class Hybrid:
+    def texts(self, tool: Tool) -> list[str]:
+        name = texts.words(tool.name)
+        return [texts.headline(tool), texts.with_parameters(tool), name, *tool.examples]
+
+    def describe(self, tool: Tool, vectors: Sequence[Floats]) -> _Description:
+        headline, with_parameters, name, *examples = vectors
+        vector = unit(headline + with_parameters + name / 2)
+        if examples:
+            vector = unit(_DEFINITION_WEIGHT * vector + np.sum(examples, axis=0))
+        return _Description(vector, bag_of_terms(texts.keywords(tool)), bool(examples))
+
+    def scorer(self, descriptions: Sequence[_Description]) -> Scorer:
+        dense = DenseIndex([each.vector for each in descriptions])
+        keywords = Bm25([each.bag for each in descriptions])
+        enriched = sum(each.has_examples for each in descriptions) / max(len(descriptions), 1)
+        weight = _BM25_WEIGHT + enriched * (_BM25_WEIGHT_WITH_EXAMPLES - _BM25_WEIGHT)
+
+        def score(query: Query) -> Scores:
+            cosine, bm25 = dense.cosines(query.vector), keywords.scores(query.text)
+            return Scores(self.combine(cosine, bm25, weight), {"cosine": cosine, "bm25": bm25})
+
+        return score
+
+    def combine(self, cosine: Floats, bm25: Floats, weight: float) -> Floats:
+        total: Floats = (cosine - cosine.mean()) / max(cosine.std(), 1e-6) + weight * bm25
+        return total
+
+
+class Rrf(Hybrid):
+    def combine(self, cosine: Floats, bm25: Floats, weight: float) -> Floats:
+        total: Floats = _reciprocal_ranks(cosine) + _reciprocal_ranks(bm25) * (bm25 > 0)
+        return total
+
+
+def _reciprocal_ranks(scores: Floats) -> Floats:
+    ranks = np.empty_like(scores)
+    ranks[np.argsort(-scores, kind="stable")] = np.arange(1, len(scores) + 1)
+    return np.reciprocal(ranks + np.float32(_RRF_OFFSET))

@@ -1,0 +1,1 @@
+"""Files and Python values in, tools and labelled requests out."""
