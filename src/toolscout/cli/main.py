@@ -16,6 +16,7 @@ from toolscout.errors import ToolscoutError, ToolscoutWarning
 COMMANDS = [
     "search",
     "list",
+    "lint",
 ]
 USER_MISTAKE = 2
 INTERRUPTED = 130
