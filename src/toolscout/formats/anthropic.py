@@ -1,0 +1,72 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from toolscout.catalog import Json
+from toolscout.formats.wire import Answer, Call, Definition, Image, Wire, of_type, since_last
+
+
+class Anthropic(Wire):
+    response_key = ("content",)
+    has_native = True
+
+    def tools(self, definitions: Sequence[Definition]) -> list[Json]:
+        return [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+            for tool in definitions
+        ]
+
+    def native_tools(
+        self, search: Definition, others: Sequence[Definition], loaded: Sequence[Definition]
+    ) -> list[Json]:
+        # A reference anywhere in the history to a tool that is missing here is a 400.
+        deferred = [tool | {"defer_loading": True} for tool in self.tools(loaded)]
+        return [*self.tools([*others, search]), *deferred]
+
+    def calls(self, response: Json) -> list[Call]:
+        blocks = response["content"]
+        ran_out = response.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
+        return [
+            Call(block["id"], block["name"], block.get("input"), ran_out and block is blocks[-1])
+            for block in blocks
+            if block["type"] == "tool_use"
+        ]
+
+    def answers(self, answered: Sequence[tuple[Call, Answer]]) -> list[Json]:
+        results = [_result(call, answer) for call, answer in answered]
+        # Text beside references in one result is a 400, and so is text ahead of any result.
+        notes = [_block(answer.text) for _, answer in answered if answer.loaded and answer.text]
+        return [{"role": "user", "content": results + notes}]
+
+    def aside(self, answer: Answer) -> list[Json]:
+        return [{"role": "user", "content": [_block(answer.text)]}]
+
+    def loaded_names(self, messages: Sequence[Any]) -> set[str]:
+        return {block.get("tool_name", "") for block in of_type(messages, "tool_reference")}
+
+    def lost_context(self, response: Json) -> bool:
+        edits = (response.get("context_management") or {}).get("applied_edits") or ()
+        return any(block["type"] == "compaction" for block in response["content"]) or any(
+            edit["type"].startswith("clear_tool_uses") for edit in edits
+        )
+
+    def in_context(self, messages: Sequence[Any]) -> Sequence[Any]:
+        return since_last(messages, "compaction")
+
+
+def _result(call: Call, answer: Answer) -> Json:
+    references = [{"type": "tool_reference", "tool_name": tool.name} for tool in answer.loaded]
+    return {
+        "type": "tool_result",
+        "tool_use_id": call.id,
+        "content": references or [_block(part) for part in answer.parts],
+        **({"is_error": True} if answer.is_error else {}),
+    }
+
+
+def _block(part: str | Image) -> Json:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    source = {"type": "base64", "media_type": part.media_type, "data": part.base64}
+    return {"type": "image", "source": source}

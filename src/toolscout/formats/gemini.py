@@ -1,0 +1,50 @@
+"""Gemini's generateContent API."""
+
+from collections.abc import Sequence
+
+from toolscout.catalog import Json
+from toolscout.formats.wire import Answer, Call, Definition, Wire
+
+
+class Gemini(Wire):
+    # A blocked prompt has no candidates.
+    response_key = ("candidates", "promptFeedback", "prompt_feedback")
+
+    def tools(self, definitions: Sequence[Definition]) -> list[Json]:
+        # The older `parameters` field refuses `additionalProperties`, which `call_tool` needs.
+        declarations = [
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "parametersJsonSchema": tool.input_schema,
+            }
+            for tool in definitions
+        ]
+        return [{"functionDeclarations": declarations}]
+
+    def calls(self, response: Json) -> list[Call]:
+        candidate = (response.get("candidates") or [{}])[0]
+        parts = (candidate.get("content") or {}).get("parts") or ()
+        # The API writes camelCase, and the SDK's own dumps snake_case.
+        calls = (part.get("functionCall") or part.get("function_call") for part in parts)
+        return [Call(call.get("id"), call["name"], call.get("args")) for call in calls if call]
+
+    def answers(self, answered: Sequence[tuple[Call, Answer]]) -> list[Json]:
+        parts = [{"functionResponse": _response(call, answer)} for call, answer in answered]
+        return [{"role": "user", "parts": parts}]
+
+    def aside(self, answer: Answer) -> list[Json]:
+        return [{"role": "user", "parts": [{"text": answer.text}]}]
+
+
+def _response(call: Call, answer: Answer) -> Json:
+    images = [
+        {"inlineData": {"mimeType": image.media_type, "data": image.base64}}
+        for image in answer.images
+    ]
+    return {
+        **({"id": call.id} if call.id else {}),
+        "name": call.name,
+        "response": {"error" if answer.is_error else "output": answer.text},
+        **({"parts": images} if images else {}),
+    }

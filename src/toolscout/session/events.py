@@ -1,0 +1,30 @@
+"""What a session reports to its hook, and what it asks its caller to run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from toolscout.catalog import Json
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A call that is permitted, set up and valid, under the name that the catalog gave."""
+
+    id: str
+    name: str
+    arguments: Json
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    kind: Literal["search", "prefetch", "delivery", "call", "miss"]
+    tools: tuple[str, ...] = ()
+    """The tools that were found, delivered or called. For a miss, the name that was asked for."""
+    query: str | None = None
+    reason: str | None = None
+    """Why it was a miss, or `"failed"` for a call whose tool raised or returned an error."""
+    error: BaseException | None = None
+    """What the tool raised."""
+    tokens: int | None = None
+    """The estimated size of a delivery."""
+    seconds: float | None = None

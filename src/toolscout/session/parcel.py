@@ -1,0 +1,122 @@
+"""One answer that delivers tools: what goes into it, in what form, and what that leaves known."""
+
+from collections.abc import Callable
+
+from toolscout.catalog import Json, Tool
+from toolscout.formats.wire import Answer, Definition, is_declarable
+from toolscout.session.arguments import is_well_formed
+from toolscout.session.entries import abridged, digest, entry, size
+from toolscout.session.state import State
+from toolscout.session.tokens import compact
+from toolscout.session.view import View
+
+Setup = Callable[[Tool], str | None]
+
+# Anthropic refuses more than 10,000 deferred tools.
+_MOST_LOADED = 5000
+_LONGEST_SETUP = 600
+_TOKENS_FOR_NOTES = 90
+_TOKENS_FOR_A_NAME = 12
+
+
+class Parcel:
+    """Tools are added best first, until the budget is spent. Adding marks them as found."""
+
+    def __init__(
+        self, state: State, view: View, setup: Setup | None, *, native: bool, spent: int = 0
+    ) -> None:
+        self._state = state
+        self._view = view
+        self._setup = setup
+        self._native = native
+        self._room = state.settings.budget - _TOKENS_FOR_NOTES - spent
+        self._written: list[Json] = []
+        self._loaded: list[Definition] = []
+        self._known: list[str] = []
+        self._left_out: list[str] = []
+        self._needs_setup: dict[str, str] = {}
+        self.delivered: list[str] = []
+        self.tokens = 0
+
+    def is_known(self, tool: Tool) -> bool:
+        """Whether the model can see this tool's present definition."""
+        definition = self._view.definition(tool)
+        return self._state.core.get(tool.name) == definition or (
+            (seen := self._state.found.get(tool.name)) is not None and seen == digest(definition)
+        )
+
+    def mention(self, tool: Tool) -> None:
+        self._known.append(self._view.alias(tool))
+        self._room -= size(self._known[-1])
+        self.mark(tool)
+
+    def mark(self, tool: Tool) -> None:
+        if self._setup and (todo := self._setup(tool)):
+            self._needs_setup[self._view.alias(tool)] = todo[:_LONGEST_SETUP]
+            self._room -= size([self._view.alias(tool), todo[:_LONGEST_SETUP]])
+
+    def add(self, tool: Tool, *, followed_by: int = 0) -> None:
+        definition = self._view.definition(tool)
+        self.mark(tool)
+        hints = {key: value for key, value in tool.annotations.items() if key.endswith("Hint")}
+        whole = entry(definition) | ({"annotations": hints} if hints else {})
+        room = self._room - followed_by * _TOKENS_FOR_A_NAME
+        if (tokens := size(whole)) <= room:
+            if self._can_load(tool, definition):
+                self._loaded.append(self._state.loaded.setdefault(tool.name, definition))
+            else:
+                self._written.append(whole)
+            self._spend(tool, tokens, digest(definition))
+        elif not self.delivered:
+            self._written.append(abridged(definition, room * 3 // 4 if followed_by else room))
+            self._spend(tool, size(self._written[-1]), None)
+        else:
+            self._needs_setup.pop(definition.name, None)
+            if (tokens := size(definition.name)) <= self._room:
+                self._left_out.append(definition.name)
+                self._room -= tokens
+
+    def answer(self, *, head: Json | None = None, advice: str = "", error: bool = False) -> Answer:
+        body = (head or {}) | {
+            "tools": self._written,
+            "already_sent": self._known,
+            "left_out": self._left_out,
+            "needs_setup": self._needs_setup,
+            "next": " ".join(filter(None, [*(() if error else self._how_to_go_on()), advice])),
+        }
+        body = {key: value for key, value in body.items() if value}
+        return Answer([compact(body)] if body else [], error, self._loaded)
+
+    def _how_to_go_on(self) -> list[str]:
+        notes = []
+        if self._written or self._known:
+            notes.append("Run a tool with call_tool.")
+        if self._left_out or self._known:
+            notes.append("Search for an exact name to get its schema.")
+        if any(written.get("abridged") for written in self._written):
+            notes.append("Abridged tools can be called; errors explain their fields.")
+        if self._needs_setup:
+            notes.append("Tell the user of a needed set-up; do not search for another way.")
+        return notes
+
+    def _can_load(self, tool: Tool, definition: Definition) -> bool:
+        """A changed tool goes as text: editing a loaded one would rewrite the history."""
+        state = self._state
+        if not self._native or tool.name in state.core:
+            return False
+        if tool.name in state.loaded:
+            return state.loaded[tool.name] == definition
+        taken = (other.name for other in (*state.core.values(), *state.loaded.values()))
+        return (
+            len(state.loaded) < _MOST_LOADED
+            and definition.name not in taken
+            and is_well_formed(definition.input_schema)
+            and is_declarable(definition.input_schema)
+        )
+
+    def _spend(self, tool: Tool, tokens: int, seen: str | None) -> None:
+        self._state.found.pop(tool.name, None)
+        self._state.found[tool.name] = seen
+        self.delivered.append(tool.name)
+        self.tokens += tokens
+        self._room -= tokens
