@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(VENV)/.base
 	$(BIN)/toolscout demo
@@ -30,3 +30,12 @@ $(VENV)/.test: pyproject.toml | $(BIN)/pip
 $(VENV)/.lint: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile --editable '.[test,lint]'
 	touch $@ $(VENV)/.test
+
+# The peers bring PyTorch, so they get an environment of their own. Options go in BENCH="...".
+bench: .venv-bench/.ready
+	.venv-bench/bin/python -m benchmarks.peers $(BENCH)
+
+.venv-bench/.ready: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --no-compile --requirement benchmarks/requirements.txt --editable .
+	touch $@

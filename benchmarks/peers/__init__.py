@@ -1,0 +1,1 @@
+"""toolscout beside its peers, on the same data in one run. `make bench` runs it."""
