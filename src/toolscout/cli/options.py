@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from toolscout.catalog import Catalog
+from toolscout.embedders.base import Embedder
+from toolscout.embedders.hosted import DEFAULT_HOSTED_MODEL, HostedEmbedder
 from toolscout.errors import InputError, did_you_mean
 from toolscout.search.index import RANKINGS, Index
 from toolscout.sources.loader import load
@@ -44,7 +46,7 @@ def catalog_options(command: Command) -> Command:
 class Backend:
     """The model and the store that the user chose."""
 
-    model: str | None
+    model: str | Embedder | None
     store: str | None
 
     def index(self, catalog: Catalog, ranking: str, **settings: Any) -> Index:
@@ -54,13 +56,29 @@ class Backend:
 def backend_options(command: Command) -> Command:
     """Gives the command `backend`."""
 
-    @click.option("--model", metavar="NAME", help="Another encoder: a hub name or a folder.")
+    @click.option(
+        "--model",
+        metavar="NAME",
+        help="Another encoder: a hub name, a folder, or an OpenAI-compatible URL#NAME.",
+    )
+    @click.option("--model-key-env", metavar="VAR", help="The variable that holds that URL's key.")
     @click.option("--store", metavar="PATH", help="Where vectors and learned usage are kept.")
     @functools.wraps(command)
-    def with_backend(model: str | None, store: str | None, **others: Any) -> Any:
-        return command(backend=Backend(model, store), **others)
+    def with_backend(
+        model: str | None, model_key_env: str | None, store: str | None, **others: Any
+    ) -> Any:
+        return command(backend=Backend(_encoder(model, model_key_env), store), **others)
 
     return with_backend
+
+
+def _encoder(model: str | None, key_env: str | None) -> str | Embedder | None:
+    if model and "://" in model:
+        url, _, name = model.partition("#")
+        return HostedEmbedder(url, model=name or DEFAULT_HOSTED_MODEL, api_key_env=key_env)
+    if key_env:
+        raise click.UsageError("--model-key-env needs --model URL.", click.get_current_context())
+    return model
 
 
 def filter_options(command: Command) -> Command:

@@ -27,7 +27,7 @@ _TRANSIENT = {408, 409, 429}
 # People paste the whole address from their provider's page as often as the base.
 _ROUTE = re.compile(r"(/chat/completions|/embeddings)?/*$")
 _ADVICE = {
-    401: "check the key, and name the variable that holds it with --api-key-env (api_key_env=)",
+    401: "check the key, and name its variable with {key_option}",
     403: "check that the key may use this model",
     404: "check the model's name and the URL, which usually ends in /v1",
     429: "check your quota, or try again later",
@@ -48,14 +48,16 @@ class Endpoint:
         api_key_env: str | None = None,
         timeout: float = 60,
         retries: int = DEFAULT_RETRIES,
+        key_option: str = "--api-key-env",
     ) -> None:
         import httpx2
 
         if not timeout > 0 or retries < 0:
             raise InputError("timeout must be above 0, and retries 0 or more")
-        self.url, self._query = _split(url)
+        self.url, self._query = _split(url, key_option)
         """The base, without the query, which may hold a secret."""
-        self._key = _key(self.url, api_key_env)
+        self._key = _key(self.url, api_key_env, key_option)
+        self._key_option = key_option
         self._timeout = timeout
         self._retries = retries
         self._closed = threading.Event()
@@ -128,7 +130,8 @@ class Endpoint:
         except (ValueError, LookupError, TypeError, RecursionError):
             pass
         advice = "try again later" if status >= 500 else "check the model's name and its limits"
-        return f"answered {status} ({self._quote(reason)}); {_ADVICE.get(status, advice)}"
+        advice = _ADVICE.get(status, advice).format(key_option=self._key_option)
+        return f"answered {status} ({self._quote(reason)}); {advice}"
 
     def _quote(self, text: str) -> str:
         """Servers echo what they were sent, the key included."""
@@ -138,7 +141,7 @@ class Endpoint:
         return " ".join(text[:2000].split())[:300] or "no reason given"
 
 
-def _split(url: str) -> tuple[str, str]:
+def _split(url: str, key_option: str) -> tuple[str, str]:
     try:
         parts = urlsplit(url.strip())
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -149,13 +152,13 @@ def _split(url: str) -> tuple[str, str]:
     if "@" in parts.netloc:
         raise InputError(
             "the endpoint's URL holds a password; put the key in an environment variable "
-            "and name that with --api-key-env (api_key_env=)"
+            f"and name that with {key_option}"
         )
     path = _ROUTE.sub("", parts.path, count=1)
     return f"{parts.scheme}://{parts.netloc.lower()}{path}", parts.query
 
 
-def _key(url: str, variable: str | None) -> str | None:
+def _key(url: str, variable: str | None, key_option: str) -> str | None:
     if variable is None:
         if not f"{url}/".startswith("https://api.openai.com/"):
             return None
@@ -164,8 +167,7 @@ def _key(url: str, variable: str | None) -> str | None:
     # What does not look like a variable's name may be the key itself, given by mistake.
     if not key and not re.fullmatch(r"[A-Z]+|[A-Z0-9]*_[A-Z0-9_]*", variable):
         raise InputError(
-            "--api-key-env (api_key_env=) names no variable that is set; "
-            "give the variable's name, not the key"
+            f"{key_option} names no variable that is set; give the variable's name, not the key"
         )
     if not key:
         raise InputError(f"the environment variable {variable} is not set; put the key in it")

@@ -6,12 +6,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from toolscout.embedders.base import Embedder, Floats
+from toolscout.embedders.hosted import HostedEmbedder
+from toolscout.search.pinning import Pinned
 from toolscout.search.texts import encodable
 from toolscout.stores import Store
 
 
 class Vectors:
     def __init__(self, embedder: Embedder, store: Store) -> None:
+        if isinstance(embedder, HostedEmbedder):
+            embedder = Pinned(embedder, store)
         self.embedder = embedder
         self._store = store
 
