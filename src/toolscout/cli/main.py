@@ -17,6 +17,7 @@ COMMANDS = [
     "search",
     "list",
     "lint",
+    "enrich",
 ]
 USER_MISTAKE = 2
 INTERRUPTED = 130
