@@ -13,7 +13,7 @@ DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 # The adapter fits these weights and no others.
 DEFAULT_REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
 ADAPTER = Path(__file__).parent.parent / "data" / "adapter.safetensors"
-FORMAT = 1
+FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ _FILES = [
     "config.json",
     "model.safetensors",
     "modules.json",
-    "sentencepiece.bpe.model",
     "tokenizer.json",
 ]
 _WORDS = "embeddings.word_embeddings.weight"

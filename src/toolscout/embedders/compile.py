@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 
 from toolscout.embedders.checkpoint import Checkpoint
-from toolscout.embedders.graph import build_graph, quantize_rows
+from toolscout.embedders.graph import build_graph
+from toolscout.embedders.int8 import quantize_rows
+from toolscout.embedders.tokenizer import compile_tokenizer
 
 MAX_TOKENS = 256
 
@@ -20,11 +21,7 @@ def compile_model(source: Path, adapter: Path | None, target: Path, version: int
     np.save(target / "words.npy", np.concatenate(words))
     np.save(target / "scales.npy", np.concatenate(scales))
     np.save(target / "positions.npy", checkpoint.positions()[:MAX_TOKENS])
-    # SentencePiece gives the same tokens as tokenizer.json, for a fraction of the start-up.
-    pieces = source / "sentencepiece.bpe.model"
-    use_pieces = checkpoint.family == "xlm-roberta" and pieces.exists()
-    tokenizer = pieces if use_pieces else source / "tokenizer.json"
-    shutil.copyfile(tokenizer, target / tokenizer.name)
+    compile_tokenizer(source, target)
     manifest = {
         "format": version,
         "identity": _digest(version, source / "model.safetensors", adapter),

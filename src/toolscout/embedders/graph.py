@@ -11,17 +11,11 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from toolscout.embedders.base import Floats
 from toolscout.embedders.checkpoint import Checkpoint
+from toolscout.embedders.int8 import quantize_rows
 
 _CONTRIB = "com.microsoft"
-_CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "MultiHeadAttention", "SkipLayerNormalization"}
-
-
-def quantize_rows(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """Int8 rows, and the scale of each."""
-    scales = np.maximum(np.abs(matrix).max(axis=1), np.float32(1e-12)) / np.float32(127)
-    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
+_CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "MultiHeadAttention"}
 
 
 def build_graph(checkpoint: Checkpoint) -> onnx.ModelProto:
@@ -65,15 +59,14 @@ class _Graph:
             value,
             self.constant(weights.T),
             self.constant(scales),
-            self.constant(np.zeros(len(scales), np.int8)),
+            "",
             self.constant(self.checkpoint.tensor(f"{name}.bias")),
         )
 
     def normalize(self, value: str, residual: str, name: str) -> str:
         return self.node(
-            "SkipLayerNormalization",
-            value,
-            residual,
+            "LayerNormalization",
+            self.node("Add", value, residual),
             self.constant(self.checkpoint.tensor(f"{name}.weight")),
             self.constant(self.checkpoint.tensor(f"{name}.bias")),
             epsilon=self.checkpoint.epsilon,

@@ -8,7 +8,6 @@ import numpy as np
 
 from toolscout.embedders.base import Floats, unit
 from toolscout.embedders.cache import DEFAULT_MODEL, CompiledModel, compiled_model
-from toolscout.embedders.tokenizer import load_tokenizer
 
 _MAX_THREADS = 8
 
@@ -19,6 +18,8 @@ class LocalEncoder:
     def __init__(self, model: CompiledModel) -> None:
         import onnxruntime
 
+        from toolscout.embedders.tokenizer import load_tokenizer
+
         self.identity = model.identity
         self._words = np.asarray(np.load(model.folder / "words.npy", mmap_mode="r"))
         self._scales = np.load(model.folder / "scales.npy")[:, None]
@@ -27,8 +28,8 @@ class LocalEncoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        # Without VNNI, int8 products can saturate; this picks an exact kernel there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # The graph is fused as it should be; onnxruntime's own fusion of the norms is slower.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(
             model.folder / "graph.onnx", options, providers=["CPUExecutionProvider"]
         )
