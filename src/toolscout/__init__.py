@@ -16,6 +16,7 @@ from toolscout.search.index import Index
 from toolscout.session.events import Event, ToolCall
 from toolscout.session.session import Session
 from toolscout.sources.loader import load
+from toolscout.sources.openapi.source import OpenAPI
 
 __version__ = "0.1.0"
 
@@ -29,6 +30,7 @@ __all__ = [
     "Index",
     "InputError",
     "ModelError",
+    "OpenAPI",
     "Session",
     "StoreError",
     "Tool",

@@ -1,6 +1,6 @@
 """Tools and catalogs: immutable values."""
 
-from toolscout.catalog.catalog import Catalog, qualify
+from toolscout.catalog.catalog import Catalog, qualified_name, qualify
 from toolscout.catalog.tool import Json, Tool
 
-__all__ = ["Catalog", "Json", "Tool", "qualify"]
+__all__ = ["Catalog", "Json", "Tool", "qualified_name", "qualify"]

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -53,6 +54,11 @@ class Catalog:
         return self._tools[name]
 
 
+def qualified_name(server: str, name: str) -> str:
+    """`server__name`, as one word even when the server is called "Acme Mail" or "acme/mail"."""
+    return re.sub(r"[\s/]+", "_", server) + f"__{name}"
+
+
 def qualify(tools: Iterable[Tool]) -> list[Tool]:
     """Rename tools that share a name across servers to `server__name`."""
     tools = list(tools)
@@ -61,7 +67,7 @@ def qualify(tools: Iterable[Tool]) -> list[Tool]:
     qualified = []
     for tool in tools:
         if uses[tool.name] > 1 and tool.server:
-            name = f"{tool.server}__{tool.name}"
+            name = qualified_name(tool.server, tool.name)
             while name in taken:
                 name += "_"
             taken.add(name)

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -5,6 +6,13 @@ from typing import Any
 from toolscout.errors import InputError
 
 Json = dict[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def well_formed(text: str) -> str:
+    """Without lone surrogates, which JSON can carry but UTF-8 cannot: half an emoji, say."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def no_arguments() -> Json:
@@ -38,7 +46,11 @@ class Tool:
         if not isinstance(self.input_schema, dict):
             raise InputError(f"the input schema of {self.name!r} must be an object")
         examples = (self.examples,) if isinstance(self.examples, str) else tuple(self.examples)
-        object.__setattr__(self, "examples", examples)
+        if not all(isinstance(example, str) for example in examples):
+            raise InputError(f"the examples of {self.name!r} must be text")
+        object.__setattr__(self, "name", well_formed(self.name))
+        object.__setattr__(self, "description", well_formed(self.description))
+        object.__setattr__(self, "examples", tuple(map(well_formed, examples)))
         object.__setattr__(self, "original_name", self.original_name or self.name)
 
     @property

@@ -1,12 +1,13 @@
 """Tool definitions as MCP and the providers write them, read into `Tool`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from toolscout.catalog import Json, Tool
 from toolscout.errors import InputError
-from toolscout.formats.schema import normalize_input_schema
+from toolscout.formats.plain import MAX_DEPTH, TOO_DEEP, plain, unwrap
+from toolscout.formats.schema import normalize_input_schema, normalize_output_schema
 
 _GROUP_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations", "result")
 _INPUT_KEYS = (
@@ -23,35 +24,57 @@ _OUTPUT_KEYS = (
     "response_json_schema",
     "response",
 )
+_GEMINI_BUILT_INS = {
+    "codeexecution",
+    "computeruse",
+    "enterprisewebsearch",
+    "filesearch",
+    "googlemaps",
+    "googlesearch",
+    "googlesearchretrieval",
+    "mcpservers",
+    "retrieval",
+    "urlcontext",
+}
 
 
-def find_definitions(value: Any, server: str | None = None) -> Iterator[tuple[Any, str | None]]:
+def find_definitions(
+    value: Any, server: str | None = None, _depth: int = 0
+) -> Iterator[tuple[Any, str | None]]:
     """Each definition inside lists, results and namespaces, with the server that holds it."""
-    if isinstance(value, list):
+    if _depth > MAX_DEPTH:
+        raise InputError(TOO_DEEP)
+    value = unwrap(value)
+    if isinstance(value, Mapping):
+        value = dict(value)
+        key = next((key for key in _GROUP_KEYS if _is_group(value.get(key))), None)
+        if key and not has_schema(value):
+            yield from find_definitions(value[key], _group_name(value) or server, _depth + 1)
+            return
+    elif _is_group(value):
         for item in value:
-            yield from find_definitions(item, server)
+            yield from find_definitions(item, server, _depth + 1)
         return
-    if isinstance(value, dict):
-        for key in _GROUP_KEYS:
-            if isinstance(value.get(key), list | dict):
-                yield from find_definitions(value[key], _group_name(value) or server)
-                return
     yield value, server
 
 
 def read_tool(definition: Any, server: str | None = None) -> Tool:
+    definition = _without_envelope(plain(unwrap(definition)))
     if not isinstance(definition, dict):
-        raise InputError(f"expected a tool definition, got {json.dumps(definition)[:40]}")
-    if isinstance(definition.get("function"), dict):
-        definition = {**definition, **definition["function"]}
-    output_schema = _first(definition, _OUTPUT_KEYS)
-    annotations = definition.get("annotations")
-    examples = definition.get("examples")
+        shown = json.dumps(definition, ensure_ascii=False)[:40]
+        raise InputError(f"expected a tool definition, got {shown}")
+    if kind := _built_in(definition):
+        raise InputError(
+            f"{kind!r} is a provider's own kind of tool and has no schema; "
+            "send it to the provider beside session.tools"
+        )
+    annotations, examples = definition.get("annotations"), definition.get("examples")
+    name = definition.get("name")
     return Tool(
-        definition.get("name", ""),
+        name.strip() if isinstance(name, str) else "",
         definition.get("description") or _text(definition.get("title")) or "",
         normalize_input_schema(_first(definition, _INPUT_KEYS)),
-        output_schema=output_schema if isinstance(output_schema, dict) else None,
+        output_schema=normalize_output_schema(_first(definition, _OUTPUT_KEYS)),
         annotations=annotations if isinstance(annotations, dict) else {},
         server=_text(definition.get("server")) or server,
         category=_text(definition.get("category")),
@@ -60,22 +83,58 @@ def read_tool(definition: Any, server: str | None = None) -> Tool:
     )
 
 
+def name_of(definition: Any) -> str | None:
+    """What to call a definition that may be too broken to read."""
+    definition = _without_envelope(definition)
+    return _text(definition.get("name")) if isinstance(definition, dict) else None
+
+
+def has_schema(definition: Any) -> bool:
+    definition = _without_envelope(definition)
+    return isinstance(definition, dict) and any(key in definition for key in _INPUT_KEYS)
+
+
+def is_one_page(value: Any) -> bool:
+    """Whether this is a `tools/list` result that says that more tools follow."""
+    value = unwrap(value)
+    result = value.get("result", value) if isinstance(value, dict) else None
+    return isinstance(result, dict) and result.get("nextCursor") is not None
+
+
 def write_tool(tool: Tool) -> Json:
     """MCP's shape, plus the fields that `read_tool` needs to give the same tool back."""
     optional = {
         "outputSchema": tool.output_schema,
-        "annotations": tool.annotations,
+        "annotations": tool.annotations or None,
         "server": tool.server,
         "category": tool.category,
-        "examples": list(tool.examples),
+        "examples": list(tool.examples) or None,
         "originalName": tool.original_name if tool.original_name != tool.name else None,
     }
     return {
         "name": tool.name,
         "description": tool.description,
         "inputSchema": tool.input_schema,
-        **{key: value for key, value in optional.items() if value},
+        **{key: value for key, value in optional.items() if value is not None},
     }
+
+
+def _is_group(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | type)
+
+
+def _without_envelope(definition: Any) -> Any:
+    if isinstance(definition, dict) and isinstance(definition.get("function"), dict):
+        return {**definition, **definition["function"]}
+    return definition
+
+
+def _built_in(definition: Json) -> str | None:
+    if has_schema(definition):
+        return None
+    if (kind := _text(definition.get("type"))) and kind != "function":
+        return kind
+    return next((k for k in definition if k.replace("_", "").lower() in _GEMINI_BUILT_INS), None)
 
 
 def _group_name(group: Json) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from toolscout.catalog import Json
 from toolscout.errors import InputError
+from toolscout.formats.plain import plain
 
 _JSON_TYPES = {"array", "boolean", "integer", "null", "number", "object", "string"}
 _PYTHON_TYPES = {
@@ -26,22 +27,55 @@ _HOLD_SCHEMAS = (
     "prefixItems",
 )
 _HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
+_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
+_STRUCTURE = {*_HOLD_SCHEMAS, *_HOLD_NAMED_SCHEMAS, "$ref", "$schema", "required", "if"}
 
 
 def normalize_input_schema(schema: Any) -> Json:
     if isinstance(schema, str):
         try:
-            schema = json.loads(schema)
+            schema = plain(json.loads(schema))
         except (ValueError, RecursionError) as error:
             raise InputError("its input schema is text that is not JSON") from error
-    if schema is None or schema == {}:
+    if schema is None or schema in ({}, []):
         return {"type": "object", "properties": {}}
     if not isinstance(schema, dict):
         raise InputError("its input schema is not an object")
+    if _lists_arguments(schema):
+        schema = {"properties": {name: _argument(value) for name, value in schema.items()}}
     normal: Json = _normalize(schema)
+    if normal.get("type") in (["object"], ["object", "null"], ["null", "object"]):
+        normal["type"] = "object"
     if normal.get("type", "object") != "object":
         raise InputError(f"its input schema has type {normal['type']!r}; it must be 'object'")
     return normal if "type" in normal else {"type": "object", **normal}
+
+
+def normalize_output_schema(schema: Any) -> Json | None:
+    return _normalize(schema) if isinstance(schema, dict) else None
+
+
+def json_type(name: Any) -> str | None:
+    """Gemini writes types in capitals, and others write Python's."""
+    name = name.lower() if isinstance(name, str) else ""
+    return name if name in _JSON_TYPES else _PYTHON_TYPES.get(name)
+
+
+def _lists_arguments(schema: Json) -> bool:
+    """Some catalogs give the arguments themselves, as in `{"image": "...", "detach": true}`."""
+    return (
+        not schema.keys() & _STRUCTURE
+        and not isinstance(schema.get("type"), str | list)
+        and any(
+            isinstance(value, dict) or key not in ("title", "description")
+            for key, value in schema.items()
+        )
+    )
+
+
+def _argument(value: Any) -> Json:
+    """One sample value says too little to constrain an argument by."""
+    return value if isinstance(value, dict) and value.keys() & {"type", "description"} else {}
 
 
 def _normalize(schema: Any) -> Any:
@@ -56,16 +90,21 @@ def _normalize(schema: Any) -> Any:
     for key in _HOLD_NAMED_SCHEMAS:
         if isinstance(normal.get(key), dict):
             normal[key] = {name: _normalize(member) for name, member in normal[key].items()}
+    for key in _COUNTS:
+        # Gemini's REST API writes 64-bit integers as text.
+        if isinstance(count := normal.get(key), str) and count.isdecimal() and len(count) < 20:
+            normal[key] = int(count)
     if isinstance(normal.get("type"), str):
         _normalize_type(normal)
     return normal
 
 
 def _normalize_type(schema: Json) -> None:
-    """Gemini writes types in capitals and marks null with `nullable`; others write Python's."""
-    name = schema["type"].lower()
-    name = _PYTHON_TYPES.get(name, name)
-    if name in ("any", "type_unspecified"):
+    if schema["type"].lower() in ("any", "type_unspecified"):
         del schema["type"]
-    elif name in _JSON_TYPES:
-        schema["type"] = [name, "null"] if schema.pop("nullable", None) is True else name
+    elif name := json_type(schema["type"]):
+        schema["type"] = name
+        if schema.pop("nullable", None) is True and name != "null":
+            schema["type"] = [name, "null"]
+            if isinstance(schema.get("enum"), list) and None not in schema["enum"]:
+                schema["enum"] = [*schema["enum"], None]

@@ -1,20 +1,46 @@
 """Reading the user's files, within limits, with errors that name the place."""
 
 import json
+import os
+import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from toolscout.errors import InputError
+from toolscout.formats.plain import TOO_DEEP
 
 MAX_FILE_BYTES = 256 * 2**20
-MAX_DEPTH = 100
+STANDARD_INPUT = Path("<stdin>")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+YAML_SUFFIXES = (".yaml", ".yml")
+
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")
+_OPENS_AS_JSON = re.compile(r"\s*[{\[]")
+
+
+def as_path(name: str | os.PathLike[str]) -> Path:
+    """The file that the user means: `-` is standard input, and `~` their home."""
+    text = os.fspath(name)
+    if text == "-":
+        return STANDARD_INPUT
+    if not text.strip():
+        raise InputError("a file's name is empty")
+    if re.match(r"https?://", text, re.IGNORECASE):
+        raise InputError("a URL is not fetched; download the file and give its path")
+    if re.match(r'\s*(\[\s*)?\{\s*"', text) or "\n" in text or "\0" in text:
+        raise InputError("expected a path, got a file's content; parse it first, or save it")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - Path's raises on an unknown user
 
 
 def read_text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+        if path == STANDARD_INPUT:
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with path.open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from error
     if len(data) > MAX_FILE_BYTES:
@@ -29,33 +55,74 @@ def read_text(path: Path) -> str:
     return text
 
 
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"{path}:{first_line + error.lineno - 1}:{error.colno}"
-        raise InputError(f"{place}: not valid JSON: {error.msg}") from error
-    except RecursionError as error:
-        raise InputError(f"{path}: nested deeper than {MAX_DEPTH} levels") from error
+def is_json(text: str, path: Path) -> bool:
+    """By the file's suffix, or by its first character where the suffix does not say."""
+    suffix = path.suffix.lower()
+    return suffix in JSON_SUFFIXES or (
+        suffix not in YAML_SUFFIXES and bool(_OPENS_AS_JSON.match(text))
+    )
+
+
+def parse_documents(text: str, path: Path) -> list[tuple[str, Any]]:
+    """The place (`file:line`) and value of each document in JSON, JSON Lines or YAML."""
+    if is_json(text, path):
+        return list(_json_documents(text, path))
+    from toolscout.sources.yaml_reader import parse_yaml
+
+    return parse_yaml(text, path)
+
+
+def read_document(path: Path) -> Any:
+    documents = parse_documents(read_text(path), path)
+    if len(documents) != 1:
+        raise InputError(f"{path}: expected one document, found {len(documents)}")
+    return documents[0][1]
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
     """Each line's place (`file:line`) and value."""
-    # Not splitlines(): JSON strings may hold U+2028 and its kin.
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if line.strip():
-            yield f"{path}:{number}", parse_json(line, path, number)
+    return _json_documents(read_text(path), path)
 
 
-def check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-        ]
-        if not level:
-            return
-    raise InputError(f"nested deeper than {MAX_DEPTH} levels")
+def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise _json_error(error, path, first_line) from error
+
+
+def _json_documents(text: str, path: Path) -> Iterator[tuple[str, Any]]:
+    decoder = json.JSONDecoder()
+    line, start, end = 1, 0, 0
+    while following := _NOT_BLANK.search(text, end):
+        line += text.count("\n", start, following.start())
+        start = following.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise _json_error(error, path, start_line=line) from error
+        yield f"{path}:{line}", value
+
+
+def _json_error(
+    error: Exception, path: Path, first_line: int = 1, *, start_line: int = 1
+) -> InputError:
+    if isinstance(error, RecursionError):
+        return InputError(f"{path}: {TOO_DEEP}")
+    if not isinstance(error, json.JSONDecodeError):
+        return InputError(f"{path}: not valid JSON: a number is too long")
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not after:
+        cause = "it ends too early; is the file cut off?"
+    elif after.startswith(("//", "/*", "#")):
+        cause = "comments are not allowed; remove it"
+    elif (before[-1:] + after[:1]) in (",]", ",}"):
+        cause = "a comma comes before the closing bracket; remove it"
+    elif after.startswith(("'", "“", "”")):
+        cause = 'text needs straight double quotes (")'
+    else:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    line = first_line + error.lineno - 1
+    if 1 < start_line < line:
+        cause += f" (in the value that starts on line {start_line})"
+    return InputError(f"{path}:{line}:{error.colno}: not valid JSON: {cause}")

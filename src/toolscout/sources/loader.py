@@ -1,94 +1,153 @@
 """`load`: any mix of sources into one catalog."""
 
-import json
+import itertools
 import os
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from toolscout.catalog import Catalog, Tool, qualify
 from toolscout.errors import InputError, ToolscoutWarning
-from toolscout.formats.definitions import find_definitions, read_tool
-from toolscout.sources.files import check_depth, parse_json, read_text
-from toolscout.sources.requests import RequestSource, check_tools_exist, read_requests
+from toolscout.sources.files import JSON_SUFFIXES, STANDARD_INPUT, YAML_SUFFIXES, as_path
+from toolscout.sources.openapi.source import OpenAPI
+from toolscout.sources.reading import MAX_TOOLS, TOO_MANY, Reading, read_file, read_value
+from toolscout.sources.requests import RequestSource, match_tools, read_requests
+
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__")
 
 
 def load(*sources: Any, examples: RequestSource | None = None) -> Catalog:
-    """Read tools from files or Python values, and attach example requests to them.
+    """Read tools from any mix of sources, and attach example requests to them.
+
+    A source is a JSON, JSON Lines or YAML file, a folder of them, `"-"` for standard input, an
+    `OpenAPI`, or Python values: definitions, SDK objects, tools and typed functions.
 
     A tool that cannot be read is left out with a `ToolscoutWarning`, and is listed in the
     catalog's `problems`.
     """
     if not sources:
         raise InputError("load() needs at least one file or list of tools")
-    tools: list[Tool] = []
+    readings: list[Reading] = []
     problems: list[str] = []
-    for number, source in enumerate(sources, 1):
-        if isinstance(source, str | os.PathLike):
-            path = Path(source).expanduser()
-            found = _read_tools(parse_json(read_text(path), path), str(path), problems)
-            server = path.stem
+    seen: set[str] = set()
+    for number, source in enumerate(_flatten(sources), 1):
+        if not isinstance(source, str | os.PathLike):
+            found = [read_value(source, f"source {number}")]
+        elif os.path.isdir(path := as_path(source)):  # noqa: PTH112 - Path's can raise
+            found = _read_folder(path, seen, problems)
         else:
-            server = f"source{number}"
-            found = _read_tools(source, f"source {number}", problems)
-        if len(sources) > 1:
-            found = [replace(tool, server=tool.server or server) for tool in found]
-        tools += found
+            found = [read_file(path)] if _is_new(path, seen) else []
+        readings += found
+        problems += (problem for reading in found for problem in reading.problems)
+        if sum(len(reading.tools) for reading in readings) > MAX_TOOLS:
+            raise InputError(TOO_MANY)
+    catalog = Catalog(qualify(_with_servers(readings)), problems=problems)
+    if examples is not None:
+        catalog = attach_examples(catalog, examples)
     for problem in problems:
         warnings.warn(problem, ToolscoutWarning, stacklevel=2)
-    catalog = Catalog(qualify(tools), problems=problems)
-    return catalog if examples is None else attach_examples(catalog, examples)
+    return catalog
 
 
 def attach_examples(catalog: Catalog, source: RequestSource) -> Catalog:
-    requests = read_requests(source)
-    check_tools_exist(requests, catalog)
     queries = defaultdict(list)
-    for request in requests:
+    for request in match_tools(read_requests(source), catalog):
         for name in request.tools:
             queries[name].append(request.query)
     return Catalog(
         (
             replace(tool, examples=tuple(dict.fromkeys([*tool.examples, *queries[tool.name]])))
+            if tool.name in queries
+            else tool
             for tool in catalog
         ),
         problems=catalog.problems,
     )
 
 
-def _read_tools(value: Any, origin: str, problems: list[str]) -> list[Tool]:
-    tools: list[Tool] = []
-    skipped = []
-    positions: dict[tuple[str | None, str], int] = {}
-    value = list(value) if isinstance(value, tuple | Catalog) else value
-    for position, (definition, server) in enumerate(find_definitions(value), 1):
+def _flatten(sources: tuple[Any, ...]) -> Iterator[Any]:
+    """A list of paths, or what `Path.glob` yields, is as good as the paths one by one."""
+    for source in sources:
+        if isinstance(source, Iterator):
+            source = list(itertools.islice(source, MAX_TOOLS + 1))
+        is_list = isinstance(source, list | tuple) and len(source) > 0
+        if is_list and all(isinstance(item, str | os.PathLike | OpenAPI) for item in source):
+            yield from source
+        else:
+            yield source
+
+
+def _is_new(path: Path, seen: set[str]) -> bool:
+    known = len(seen)
+    seen.add(os.path.realpath(path))
+    return len(seen) > known
+
+
+def _read_folder(folder: Path, seen: set[str], problems: list[str]) -> list[Reading]:
+    """One bad file never hides the others. A file that a spec refers to is part of that spec."""
+    readings: list[Reading] = []
+    failures: dict[Path, str] = {}
+    paths = sorted(_catalog_files(folder, problems), key=lambda path: path.parts)
+    new = [path for path in paths if _is_new(path, seen)]
+    for path in new:
         try:
-            tool = definition if isinstance(definition, Tool) else _read(definition, server)
+            readings.append(read_file(path, by_chance=True))
         except InputError as error:
-            skipped.append(f"{origin}: tool {position} was left out: {error}")
-            continue
-        first = positions.setdefault((tool.server, tool.name), position)
-        if first != position:
-            raise InputError(
-                f"{origin}: tools {first} and {position} are both named {tool.name!r}; "
-                "rename or remove the duplicate"
-            )
-        tools.append(tool)
-    if not tools:
-        raise InputError(skipped[0] if skipped else f"{origin}: it lists no tools")
-    problems += skipped
+            failures[path.resolve()] = str(error)
+    parts = {file for reading in readings for file in reading.files}
+    reasons = [reason for path, reason in failures.items() if path not in parts]
+    if not readings and (len(new) == len(paths)):
+        cause = reasons[0] if reasons else "it has no .json, .jsonl or .yaml file"
+        raise InputError(f"{folder}: no tools in this folder: {cause}")
+    problems += (f"{reason}; the file was left out" for reason in reasons)
+    return readings
+
+
+def _catalog_files(folder: Path, problems: list[str]) -> Iterator[Path]:
+    def report(error: OSError) -> None:
+        problems.append(f"{error.filename}: {error.strerror}; the folder was left out")
+
+    for parent, folders, files in os.walk(folder, onerror=report):
+        folders[:] = [f for f in folders if not f.startswith(".") and f not in _SKIPPED_FOLDERS]
+        for path in (Path(parent, name) for name in files if not name.startswith(".")):
+            if path.suffix.lower() in JSON_SUFFIXES + YAML_SUFFIXES and path.is_file():
+                yield path
+
+
+def _with_servers(readings: list[Reading]) -> list[Tool]:
+    """Among several sources, a file is its tools' server. Any tool with a shared name gets one."""
+    uses = Counter(tool.name for reading in readings for tool in reading.tools)
+    origins: dict[tuple[str | None, str], str] = {}
+    tools = []
+    for reading, label in zip(readings, _labels(readings), strict=True):
+        is_server = len(readings) > 1 and reading.path is not None
+        for tool in reading.tools:
+            if not tool.server and (is_server or uses[tool.name] > 1):
+                tool = replace(tool, server=label)
+            if (key := (tool.server, tool.name)) in origins:
+                raise InputError(
+                    f"{origins[key]} and {reading.origin} both give the server {tool.server!r} "
+                    f"a tool named {tool.name!r}; rename or remove the duplicate"
+                )
+            origins[key] = reading.origin
+            tools.append(tool)
     return tools
 
 
-def _read(definition: Any, server: str | None) -> Tool:
-    if hasattr(definition, "model_dump"):
-        definition = definition.model_dump(mode="json", by_alias=True, exclude_none=True)
-    check_depth(definition)
-    try:
-        # The round trip proves that it is JSON, and keeps the caller's later edits out.
-        definition = json.loads(json.dumps(definition, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"it is not plain JSON: {error}") from error
-    return read_tool(definition, server)
+def _labels(readings: list[Reading]) -> list[str]:
+    """Each file's stem, with as much of its folders, or its suffix, as tells it from the rest."""
+    choices = [_label_choices(reading) for reading in readings]
+    uses = Counter(label for labels in choices for label in set(labels))
+    return [next((x for x in labels if uses[x] == 1), labels[0]) for labels in choices]
+
+
+def _label_choices(reading: Reading) -> list[str]:
+    if reading.path is None or reading.path == STANDARD_INPUT:
+        return [reading.origin.strip("<>").replace(" ", "")]
+    *folders, _ = Path(os.path.abspath(reading.path)).parts[1:]  # noqa: PTH100 - keeps links' names
+    stem, suffix = reading.path.stem, reading.path.suffix[1:]
+    longer = ["_".join([*folders[-count:], stem]) for count in range(1, len(folders) + 1)]
+    return [stem, *longer, *(f"{label}_{suffix}" for label in (stem, *longer))]

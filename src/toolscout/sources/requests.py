@@ -1,16 +1,23 @@
 """Labelled requests: the rows of examples, queries and conversations files."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from toolscout.catalog import Catalog
+from toolscout.catalog import Catalog, qualified_name
+from toolscout.catalog.tool import well_formed
 from toolscout.errors import InputError
-from toolscout.sources.files import read_json_lines
+from toolscout.sources.files import YAML_SUFFIXES, as_path, is_json, parse_documents, read_text
+from toolscout.sources.tables import TABLE_SUFFIXES, is_table, read_table
 
-RequestSource = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+File = str | os.PathLike[str]
+RequestSource = File | Mapping[str, Any] | Iterable[File | Mapping[str, Any]]
+"""A file, requests by tool, or any mix of files and rows."""
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,20 +60,122 @@ def check_tools_exist(requests: Iterable[Request], catalog: Catalog) -> None:
                 raise InputError(f"{request.place}: {error}; correct or remove it") from None
 
 
-def _rows(source: RequestSource) -> Iterable[tuple[str, Any]]:
+def match_tools(requests: Iterable[Request], catalog: Catalog) -> list[Request]:
+    """The requests with their tools named as the catalog names them.
+
+    A name may be written with or without `server__`, and in another letter case. A name that
+    several servers use stands for all of those tools.
+    """
+    meanings: dict[str, dict[str, None]] = defaultdict(dict)
+    for tool in catalog:
+        prefixed = qualified_name(tool.server, tool.original_name) if tool.server else tool.name
+        for name in (tool.name, tool.original_name, prefixed):
+            meanings[name][tool.name] = meanings[name.casefold()][tool.name] = None
+
+    def meant(name: str) -> Iterable[str]:
+        if name in catalog:
+            return [name]
+        return meanings.get(name) or meanings.get(name.casefold()) or [name]
+
+    matched = [
+        replace(request, tools=tuple(dict.fromkeys(t for n in request.tools for t in meant(n))))
+        for request in requests
+    ]
+    check_tools_exist(matched, catalog)
+    return matched
+
+
+def _rows(source: RequestSource) -> Iterator[tuple[str, Any]]:
     if isinstance(source, str | os.PathLike):
-        return read_json_lines(Path(source).expanduser())
-    return ((f"row {number}", row) for number, row in enumerate(source, 1))
+        yield from _file_rows(as_path(source))
+    elif isinstance(source, Mapping):
+        yield from _document_rows(source, "the requests", "the requests")
+    elif isinstance(source, Iterable):
+        for number, item in enumerate(source, 1):
+            is_file = isinstance(item, str | os.PathLike)
+            yield from _rows(item) if is_file else [(f"row {number}", _lowered(item))]
+    else:
+        raise InputError(f"expected a file or rows of requests, got {type(source).__name__}")
+
+
+def _file_rows(path: Path) -> list[tuple[str, Any]]:
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOK_SUFFIXES:
+        raise InputError(f"{path}: a workbook cannot be read; save the sheet as CSV UTF-8")
+    text = read_text(path)
+    if suffix in TABLE_SUFFIXES or (
+        suffix not in YAML_SUFFIXES and not is_json(text, path) and is_table(text)
+    ):
+        rows: list[tuple[str, Any]] = list(read_table(text, path))
+    else:
+        documents = parse_documents(text, path)
+        alone = len(documents) == 1
+        rows = [
+            row
+            for place, value in documents
+            for row in _document_rows(value, place, str(path) if alone else place)
+        ]
+    if not rows:
+        raise InputError(f"{path}: it lists no requests")
+    return rows
+
+
+def _document_rows(value: Any, place: str, within: str) -> Iterator[tuple[str, Any]]:
+    """A document is one row, a list of rows, or requests by tool."""
+    if isinstance(value, list):
+        yield from ((f"{within}, row {n}", _lowered(row)) for n, row in enumerate(value, 1))
+    elif not isinstance(value, Mapping) or _is_row(_lowered(value)):
+        yield place, _lowered(value)
+    else:
+        for tool, requests in value.items():
+            by_language = requests if isinstance(requests, Mapping) else {None: requests}
+            for lang, queries in by_language.items():
+                yield from _tool_rows(tool, lang, queries, within)
+
+
+def _tool_rows(tool: str, lang: Any, queries: Any, within: str) -> Iterator[tuple[str, Any]]:
+    under = f"{within}, under {tool!r}" + (f" and {lang!r}" if lang else "")
+    for number, query in enumerate(queries if isinstance(queries, list | tuple) else [queries], 1):
+        place = f"{under}, request {number}"
+        if isinstance(query, Mapping) and "query" in _lowered(query):
+            yield place, {"tools": [tool], "lang": lang} | _lowered(query)
+        elif isinstance(query, Mapping | list):
+            raise InputError(f"{place}: expected text; put quotes around one that holds ': '")
+        elif query is not None:
+            yield place, {"query": query, "tools": [tool], "lang": lang}
+
+
+def _is_row(value: Mapping[str, Any]) -> bool:
+    """A tool may itself be called `query`, but then its requests come as a list or mapping."""
+    if "query" in value and not isinstance(value["query"], list | Mapping):
+        return True
+    return "tools" in value or "turns" in value
+
+
+def _lowered(row: Any) -> Any:
+    if not isinstance(row, Mapping):
+        return row
+    return {str(key).strip().lower(): value for key, value in row.items()}
 
 
 def _read_request(row: Any, place: str, lang: Any = None) -> Request:
     if not isinstance(row, Mapping):
         raise InputError(f'{place}: expected an object with "query" and "tools"')
-    query, tools, lang = row.get("query"), row.get("tools"), row.get("lang", lang)
+    query, tools = row.get("query"), row.get("tools", row.get("tool"))
+    if type(query) is int:
+        query = str(query)
     if not isinstance(query, str) or not query.strip():
-        raise InputError(f'{place}: "query" is missing or empty')
+        raise InputError(f'{place}: "query" is missing, empty or not text')
     if isinstance(tools, str):
-        tools = [tools]
+        tools = [tools] if tools.strip() else []
     if not isinstance(tools, list | tuple) or not all(isinstance(name, str) for name in tools):
         raise InputError(f'{place}: "tools" must be a list of tool names')
-    return Request(query, tuple(dict.fromkeys(tools)), str(lang) if lang else None, place)
+    names = tuple(dict.fromkeys(name.strip() for name in tools))
+    return Request(well_formed(query.strip()), names, _language(row.get("lang") or lang), place)
+
+
+def _language(tag: Any) -> str | None:
+    """`KO` as `ko`, and `pt_br` as `pt-BR`."""
+    language, *rest = str(tag or "").strip().replace("_", "-").split("-")
+    subtags = [part.title() if len(part) == 4 else part.upper() for part in rest]
+    return "-".join([language.lower(), *subtags]) or None

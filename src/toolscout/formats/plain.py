@@ -1,0 +1,45 @@
+"""Values from outside, made into plain JSON that is safe to walk, store and send."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from toolscout.catalog.tool import well_formed
+from toolscout.errors import InputError
+
+MAX_DEPTH = 100
+TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
+
+
+def unwrap(value: Any) -> Any:
+    """An SDK's object as the JSON that it stands for; anything else as it is."""
+    if hasattr(value, "model_dump") and not isinstance(value, type):
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return value
+
+
+def plain(value: Any, *, default: Callable[[Any], Any] | None = None) -> Any:
+    """A copy that is proven to be JSON, and that the caller's later edits cannot reach."""
+    check_depth(value)
+    try:
+        text = json.dumps(value, allow_nan=False, ensure_ascii=False, default=default)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"not plain JSON: {error}") from error
+    return json.loads(well_formed(text))
+
+
+def check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        # By identity, or a value that holds itself twice would double at every level.
+        children = {
+            id(child): child
+            for parent in level
+            if isinstance(parent, dict | list | tuple)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list | tuple)
+        }
+        if not children:
+            return
+        level = list(children.values())
+    raise InputError(TOO_DEEP)

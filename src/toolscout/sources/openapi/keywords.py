@@ -1,0 +1,142 @@
+"""The keywords of one OpenAPI schema that hold no other schema, as valid JSON Schema 2020-12."""
+
+import json
+import math
+import re
+import warnings
+from typing import Any
+
+from toolscout.catalog import Json
+from toolscout.formats.schema import json_type
+from toolscout.sources.openapi.spec import as_list, as_text
+
+MAX_ENUM_CHARACTERS = 2000
+MAX_VALUE_CHARACTERS = 200
+
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_FILE_NOTE = "The file's content: text, or a base64 data: URL."
+_TYPES_OF = {
+    bool: {"boolean"},
+    int: {"integer", "number"},
+    float: {"integer", "number"},
+    str: {"string"},
+    list: {"array"},
+    dict: {"object"},
+    type(None): {"null"},
+}
+
+
+def size(value: Any) -> int:
+    """Its length as compact JSON."""
+    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cut after a sentence where that keeps most of what fits."""
+    if len(text) <= limit:
+        return text
+    head = text[: max(limit - 1, 0)]
+    end = max(head.rfind(". "), head.rfind(".\n"), head.rfind("。"))
+    return head[: end + 1] if end > limit // 3 else head and f"{head.rstrip()}…"
+
+
+def is_file(schema: Json) -> bool:
+    return (
+        schema.get("type") == "file"
+        or schema.get("format") == "binary"
+        or (
+            schema.get("contentMediaType") == "application/octet-stream"
+            and "contentEncoding" not in schema
+        )
+    )
+
+
+def is_nullable(schema: Json) -> bool:
+    return schema.get("nullable") is True or schema.get("x-nullable") is True
+
+
+def is_pattern(text: Any) -> bool:
+    """Whether validators in Python can run it: they cannot run `\\p{L}`, for one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(text)
+    except (re.error, TypeError, OverflowError, RecursionError):
+        return False
+    return True
+
+
+def own_keywords(schema: Json, description_limit: int) -> Json:
+    """What is malformed, or too long to be worth a model's reading, is left out."""
+    types, choices = _types(schema), _choices(schema)
+    if choices and not any(_TYPES_OF[type(choice)] & set(types) for choice in choices):
+        types = []  # As in `type: string, enum: [0, 1]`, which no value could meet.
+    if is_nullable(schema):
+        types += ["null"] if types and "null" not in types else []
+        choices += [None] if choices and None not in choices else []
+    notes = [shorten(as_text(schema.get("description") or schema.get("title")), description_limit)]
+    if is_file(schema):
+        notes.append(_FILE_NOTE)
+    if size(choices) > MAX_ENUM_CHARACTERS:
+        sample = shorten(json.dumps(choices[:5], ensure_ascii=False)[1:-1], MAX_VALUE_CHARACTERS)
+        notes.append(f"One of {len(choices)} values, such as {sample}.")
+        choices = []
+    examples = [schema["example"]] if "example" in schema else as_list(schema.get("examples"))[:1]
+    optional = {
+        "type": types[0] if len(types) == 1 else types,
+        "description": " ".join(filter(None, notes)),
+        "enum": choices,
+        "format": as_text(schema.get("format")),
+        "pattern": schema["pattern"] if is_pattern(schema.get("pattern")) else "",
+        "examples": examples if not choices and _is_small(examples) else [],
+        "uniqueItems": schema.get("uniqueItems") is True,
+        "deprecated": schema.get("deprecated") is True,
+    }
+    keywords = {key: value for key, value in optional.items() if value} | _bounds(schema)
+    if schema.get("default") is not None and _is_small(schema["default"]):
+        keywords["default"] = schema["default"]
+    return keywords
+
+
+def _types(schema: Json) -> list[str]:
+    given = schema.get("type")
+    if given == "file":
+        return ["string"]
+    names = [json_type(name) for name in (given if isinstance(given, list) else [given])]
+    return [] if None in names else list(dict.fromkeys(filter(None, names)))
+
+
+def _choices(schema: Json) -> list[Any]:
+    choices = [schema["const"]] if "const" in schema else list(as_list(schema.get("enum")))
+    return choices if _is_json(choices) else []
+
+
+def _bounds(schema: Json) -> Json:
+    bounds: Json = {
+        key: schema[key] for key in _COUNTS if type(schema.get(key)) is int and schema[key] >= 0
+    }
+    for key, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if _is_number(schema.get(key)):
+            # Before 3.1, "exclusive" is a flag on the bound and not a bound of its own.
+            bounds[exclusive if schema.get(exclusive) is True else key] = schema[key]
+        if _is_number(schema.get(exclusive)):
+            bounds[exclusive] = schema[exclusive]
+    # Validators divide in binary, by which 19.99 is no multiple of 0.01.
+    if type(schema.get("multipleOf")) is int and schema["multipleOf"] > 0:
+        bounds["multipleOf"] = schema["multipleOf"]
+    return bounds
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _is_small(value: Any) -> bool:
+    return size(value) <= MAX_VALUE_CHARACTERS and _is_json(value)
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        return False
+    return True
