@@ -73,7 +73,7 @@ def command(
     toolscout enrich --tools tools.json --llm http://localhost:8080/v1 --llm-model NAME
     """
     from toolscout.quality.enrich.examples_file import ExamplesFile
-    from toolscout.quality.enrich.plan import make_plan
+    from toolscout.quality.enrich.plan import make_plan, without_our_rows
     from toolscout.quality.enrich.recall import measure
     from toolscout.quality.languages import read_languages
     from toolscout.quality.trials import open_trials
@@ -84,6 +84,7 @@ def command(
     if not (languages := read_languages(lang)):
         raise click.BadParameter("it names no language.", context, param_hint="--lang")
     file = ExamplesFile(output.expanduser())
+    catalog = without_our_rows(catalog, file.read())
     with open_trials(backend.model, backend.store) as trials:
         if dry_run:
             _print_estimate(make_plan(catalog, file.read(), languages, count, trials), catalog)
