@@ -85,7 +85,8 @@ def _ratel_hybrid(catalog: Path, folder: Path) -> Search:
     )
 
     async def register() -> None:
-        tools = _ratel_tools(catalog)
+        # Ratel pads each batch to its longest text, so tools of like length go in together.
+        tools = sorted(_ratel_tools(catalog), key=lambda t: len(f"{t.description}{t.input_schema}"))
         if not artifact.exists():
             await experimental_build_embedding_artifact(
                 output=artifact, embedding=model, tools=tools

@@ -90,7 +90,7 @@ def _sections(cells: Cells, image: Path) -> Iterator[str]:
     yield "## Targets"
     yield targets_table(cells)
     yield "## Where a peer wins"
-    yield "Semantic peers are set against toolscout hybrid, keyword peers against toolscout lexical."
+    yield "Semantic peers stand against toolscout hybrid, and the rest against toolscout lexical."
     wins = list(_wins(cells))
     yield _table(["Peer", "Measure", "Peer against toolscout"], wins) if wins else "None was ahead."
 
