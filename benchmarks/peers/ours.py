@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -26,10 +27,10 @@ def beside_encoder(search: Search, requests: Requests) -> Json:
     for turn, (query, twin) in enumerate(
         zip(requests.beside_encoder, requests.encoder, strict=True)
     ):
-        steps = [(searches, search, query), (encodings, encoder.embed, [twin])]
+        steps = [(searches, partial(search, query)), (encodings, partial(encoder.embed, [twin]))]
         # Each goes first in turn, so that neither always finds the processor's caches warm.
-        for times, function, argument in steps if turn % 2 else reversed(steps):
-            times.append(seconds(function, argument) * 1000)  # type: ignore[arg-type]
+        for times, call in steps if turn % 2 else reversed(steps):
+            times.append(seconds(call) * 1000)
     return {
         "beside_encoder_ms": statistics.median(searches),
         "encoder_ms": statistics.median(encodings),

@@ -114,7 +114,8 @@ def _lead(
     title = f"{measure}, {size:,} tools"
     floors = [floor for peer in peers if (floor := _floor(cells, peer, size, key))]
     if len(floors) < len(peers):
-        return Target(title, "best peer ÷ ours", None, at_least=least)
+        labels = " or ".join(peer.label for peer in peers)
+        return Target(title, f"{labels} ÷ ours", None, at_least=least)
     best, label = min(floors)
     value = _ratio(best, cells.figure(ours, size, key))
     return Target(title, f"{label} ÷ ours", value, at_least=least)
