@@ -30,11 +30,16 @@ def catalog_options(command: Command) -> Command:
     """Gives the command `catalog`."""
 
     @click.option(
-        "--tools", multiple=True, metavar="FILE", help="Tool definitions. May be repeated."
+        "--tools",
+        multiple=True,
+        metavar="FILE",
+        help="Tool definitions or an OpenAPI spec: a file, a folder or -. May be repeated.",
     )
-    @click.option("--examples", metavar="FILE", help="Example requests for the tools.")
+    @click.option(
+        "--examples", multiple=True, metavar="FILE", help="Example requests. May be repeated."
+    )
     @functools.wraps(command)
-    def with_catalog(tools: tuple[str, ...], examples: str | None, **others: Any) -> Any:
+    def with_catalog(tools: tuple[str, ...], examples: tuple[str, ...], **others: Any) -> Any:
         if not tools:
             raise click.UsageError("Missing option '--tools'.", click.get_current_context())
         return command(catalog=load(*tools, examples=examples), **others)
