@@ -61,7 +61,7 @@ def find_faults(schema: Json, arguments: Json) -> list[Fault]:
         validator = _validator()(_without_dialect(schema), registry=Registry())
         errors = itertools.islice(validator.iter_errors(arguments), _MOST_FAULTS)
         # Of the alternatives under `anyOf`, the one that came nearest says most.
-        nearest = [best_match([error]) for error in errors]
+        nearest = [best_match([error], key=lambda each: -len(each.path)) for error in errors]
     except Exception as error:  # A malformed keyword can raise nearly anything.
         raise BrokenSchema(_brief(f"{type(error).__name__}: {error}".splitlines()[0])) from error
     return [
