@@ -172,7 +172,8 @@ def _plain_text(tool: Json) -> str:
 def _reference_encoder() -> Any:
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(BASE_MODEL, device="cpu")
+    # The weights would load as bfloat16, which most processors run much more slowly.
+    return SentenceTransformer(BASE_MODEL, device="cpu", model_kwargs={"dtype": "float32"})
 
 
 def _encoding_alone(catalog: Path, folder: Path) -> Search:
