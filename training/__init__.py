@@ -1,0 +1,1 @@
+"""Trains the adapter that ships with toolscout. Run `python -m training --help`."""
