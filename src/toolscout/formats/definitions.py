@@ -7,7 +7,12 @@ from typing import Any
 from toolscout.catalog import Json, Tool
 from toolscout.errors import InputError
 from toolscout.formats.plain import MAX_DEPTH, TOO_DEEP, plain, unwrap
-from toolscout.formats.schema import normalize_input_schema, normalize_output_schema
+from toolscout.formats.schema import (
+    is_sketch,
+    json_type,
+    normalize_input_schema,
+    normalize_output_schema,
+)
 
 _GROUP_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations", "result")
 _INPUT_KEYS = (
@@ -68,6 +73,8 @@ def read_tool(definition: Any, server: str | None = None) -> Tool:
             f"{kind!r} is a provider's own kind of tool and has no schema; "
             "send it to the provider beside session.tools"
         )
+    if "name" not in definition and definition.keys() & {"properties", "allOf", "$schema"}:
+        raise InputError("it is a schema, not a tool; give it a name and put it in 'inputSchema'")
     annotations, examples = definition.get("annotations"), definition.get("examples")
     name = definition.get("name")
     return Tool(
@@ -87,6 +94,12 @@ def name_of(definition: Any) -> str | None:
     """What to call a definition that may be too broken to read."""
     definition = _without_envelope(definition)
     return _text(definition.get("name")) if isinstance(definition, dict) else None
+
+
+def has_sketch(definition: Any) -> bool:
+    """Whether its arguments are described in free text, by which calls cannot be checked."""
+    definition = _without_envelope(definition)
+    return isinstance(definition, dict) and is_sketch(_first(definition, _INPUT_KEYS))
 
 
 def has_schema(definition: Any) -> bool:
@@ -133,7 +146,7 @@ def _built_in(definition: Json) -> str | None:
     if has_schema(definition):
         return None
     if (kind := _text(definition.get("type"))) and kind != "function":
-        return kind
+        return None if json_type(kind) else kind
     return next((k for k in definition if k.replace("_", "").lower() in _GEMINI_BUILT_INS), None)
 
 

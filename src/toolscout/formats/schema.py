@@ -32,11 +32,10 @@ _STRUCTURE = {*_HOLD_SCHEMAS, *_HOLD_NAMED_SCHEMAS, "$ref", "$schema", "required
 
 
 def normalize_input_schema(schema: Any) -> Json:
+    if is_sketch(schema):
+        return {"type": "object", "description": f"Arguments: {schema}", "properties": {}}
     if isinstance(schema, str):
-        try:
-            schema = plain(json.loads(schema))
-        except (ValueError, RecursionError) as error:
-            raise InputError("its input schema is text that is not JSON") from error
+        schema = plain(json.loads(schema.strip() or "{}"))
     if schema is None or schema in ({}, []):
         return {"type": "object", "properties": {}}
     if not isinstance(schema, dict):
@@ -53,6 +52,17 @@ def normalize_input_schema(schema: Any) -> Json:
 
 def normalize_output_schema(schema: Any) -> Json | None:
     return _normalize(schema) if isinstance(schema, dict) else None
+
+
+def is_sketch(schema: Any) -> bool:
+    """Text such as `{"brightness": 0..255?}`: no schema, though a model can still read it."""
+    if not isinstance(schema, str):
+        return False
+    try:
+        json.loads(schema.strip() or "{}")
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
 def json_type(name: Any) -> str | None:
@@ -74,8 +84,11 @@ def _lists_arguments(schema: Json) -> bool:
 
 
 def _argument(value: Any) -> Json:
-    """One sample value says too little to constrain an argument by."""
-    return value if isinstance(value, dict) and value.keys() & {"type", "description"} else {}
+    """A sample value is shown to the model, but says too little to check an argument by."""
+    if isinstance(value, dict) and value.keys() & {"type", "description"}:
+        return value
+    sample = json.dumps(value, ensure_ascii=False)
+    return {} if value in (None, "...") else {"description": f"Given as {sample}"}
 
 
 def _normalize(schema: Any) -> Any:

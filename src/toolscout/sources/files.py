@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from toolscout.catalog.tool import well_formed
 from toolscout.errors import InputError
 from toolscout.formats.plain import TOO_DEEP
 
@@ -17,6 +18,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _OPENS_AS_JSON = re.compile(r"\s*[{\[]")
 
 
@@ -99,6 +101,8 @@ def _json_documents(text: str, path: Path) -> Iterator[tuple[str, Any]]:
         start = following.start()
         try:
             value, end = decoder.raw_decode(text, start)
+            if _ESCAPED_SURROGATE.search(text, start, end):
+                value = json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
         except (ValueError, RecursionError) as error:
             raise _json_error(error, path, start_line=line) from error
         yield f"{path}:{line}", value

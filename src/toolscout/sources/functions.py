@@ -33,12 +33,9 @@ def read_function(function: Callable[..., Any]) -> Tool:
         signature = inspect.signature(function, eval_str=True)
     except (NameError, AttributeError, SyntaxError, TypeError, ValueError) as error:
         raise InputError(f"its signature cannot be read: {error}") from error
-    if isinstance(function, functools.partial):
-        # What the user has fixed, a key or a connection, is not the model's to see or change.
-        free = [p for p in signature.parameters.values() if p.name not in function.keywords]
-        signature = signature.replace(parameters=free)
-    docstring = docstring_parser.parse(inspect.getdoc(inner) or "")
-    arguments = _Arguments(name, signature)
+    docstring = docstring_parser.parse(_documentation(function))
+    fixed = function.keywords if isinstance(function, functools.partial) else ()
+    arguments = _Arguments(name, signature, set(fixed))
     schema = arguments.schema()
     for parameter in docstring.params:
         if parameter.description and parameter.arg_name in schema["properties"]:
@@ -66,8 +63,10 @@ class _Untitled(GenerateJsonSchema):
 class _Arguments:
     """Turns a call's JSON into the types that the function asks for."""
 
-    def __init__(self, name: str, signature: inspect.Signature) -> None:
-        everything = signature.parameters.values()
+    def __init__(self, name: str, signature: inspect.Signature, fixed: set[str]) -> None:
+        # What a partial has fixed, a key or a connection, is not the model's to see or change.
+        self._fixed = fixed
+        everything = [p for p in signature.parameters.values() if p.name not in fixed]
         named = [p for p in everything if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         # Under aliases, since a model's own fields cannot be called `schema` or `_id`.
         self._parameters = {f"field_{number}_": p for number, p in enumerate(named)}
@@ -93,7 +92,8 @@ class _Arguments:
         except pydantic.ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             raise InputError("; ".join(faults)) from error
-        by_position, by_keyword = [], dict(parsed.model_extra or {})
+        by_position = []
+        by_keyword = {k: v for k, v in (parsed.model_extra or {}).items() if k not in self._fixed}
         for key, parameter in self._parameters.items():
             if parameter.kind is parameter.POSITIONAL_ONLY:
                 by_position.append(getattr(parsed, key))
@@ -152,8 +152,14 @@ def _as_json(result: Any) -> Any:
     return to_jsonable_python(result, bytes_mode="base64", inf_nan_mode="null", fallback=str)
 
 
+def _documentation(function: Callable[..., Any]) -> str:
+    if isinstance(function, functools.partial) and "__doc__" not in vars(function):
+        return _documentation(function.func)
+    return inspect.cleandoc(_inner(function).__doc__ or "") or inspect.getdoc(function) or ""
+
+
 def _inner(function: Callable[..., Any]) -> Any:
-    """What holds the docstring and the code."""
+    """What holds the code."""
     if isinstance(function, functools.partial):
         return _inner(function.func)
     if inspect.isroutine(function) or inspect.isclass(function) or hasattr(function, "__wrapped__"):

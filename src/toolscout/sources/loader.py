@@ -33,6 +33,7 @@ def load(*sources: Any, examples: RequestSource | None = None) -> Catalog:
     readings: list[Reading] = []
     problems: list[str] = []
     seen: set[str] = set()
+    count = 0
     for number, source in enumerate(_flatten(sources), 1):
         if not isinstance(source, str | os.PathLike):
             found = [read_value(source, f"source {number}")]
@@ -42,7 +43,8 @@ def load(*sources: Any, examples: RequestSource | None = None) -> Catalog:
             found = [read_file(path)] if _is_new(path, seen) else []
         readings += found
         problems += (problem for reading in found for problem in reading.problems)
-        if sum(len(reading.tools) for reading in readings) > MAX_TOOLS:
+        count += sum(len(reading.tools) for reading in found)
+        if count > MAX_TOOLS:
             raise InputError(TOO_MANY)
     catalog = Catalog(qualify(_with_servers(readings)), problems=problems)
     if examples is not None:

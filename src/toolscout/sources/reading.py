@@ -13,6 +13,7 @@ from toolscout.errors import InputError
 from toolscout.formats.definitions import (
     find_definitions,
     has_schema,
+    has_sketch,
     is_one_page,
     name_of,
     read_tool,
@@ -94,6 +95,11 @@ def _read_definitions(reading: Reading, documents: list[Any]) -> Reading:
                 raise InputError(
                     f"tools {first} and {position} are both named {tool.name!r}; "
                     "rename or remove the duplicate"
+                )
+            if has_sketch(definition):
+                problems.append(
+                    f"tool {position} ({tool.name!r}) takes any arguments: "
+                    "its input schema is text that is not JSON"
                 )
             reading.tools.append(tool)
     if reading.tools and is_one_page(documents[-1]):

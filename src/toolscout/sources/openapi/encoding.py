@@ -25,7 +25,8 @@ from toolscout.sources.openapi.operations import (
     is_json,
 )
 
-Pairs = list[tuple[str, str]]
+Pairs = list[tuple[str, ...]]
+"""Each is a key and its value, or a key that stands alone."""
 
 _SEPARATORS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;[\w.+=-]+)*;base64,(.*)", re.DOTALL | re.A)
@@ -65,6 +66,8 @@ def encode(operation: Operation, values: Json) -> Encoded:
             continue
         elif argument.location == "header":
             encoded.headers[argument.key.lower()] = _header(name, argument, value)
+        elif argument.location == "querystring" and not _is_form(argument, value):
+            encoded.query.append((escape(_single(argument, value)),))
         else:
             pairs = encoded.cookies if argument.location == "cookie" else encoded.query
             pairs += _pairs(argument, value)
@@ -74,7 +77,7 @@ def encode(operation: Operation, values: Json) -> Encoded:
     if {".", ".."} & set(path.split("/")):
         raise InputError("the path's arguments must not make a '.' or '..' in it")
     encoded.path = "/" + path.removeprefix("/")
-    encoded.query[:0] = [pair.partition("=")[::2] for pair in fixed.split("&") if pair]
+    encoded.query[:0] = [tuple(pair.split("=", 1)) for pair in fixed.split("&") if pair]
     if operation.media_type and body is not None:
         _add_body(encoded, operation, operation.media_type, body)
     return encoded
@@ -109,8 +112,9 @@ def _single(argument: Argument, value: Any) -> Any:
 
 
 def _segment(name: str, argument: Argument, value: Any) -> str:
+    texts = _items(argument, value, _text)
     # An escaped slash is safe only until a proxy in front of the API unescapes it.
-    if value in (None, "", [], {}) or re.search(r'(^|[/\\"])\.\.([/\\"]|$)', _text(value)):
+    if value is None or not any(texts) or any(".." in re.split(r"[/\\;]", t) for t in texts):
         raise InputError(f"{name!r} goes into the URL's path, so it cannot be empty or hold '..'")
     items = _items(argument, value, escape)
     if argument.style == "label":
@@ -127,11 +131,16 @@ def _header(name: str, argument: Argument, value: Any) -> str:
     return text.strip()
 
 
+def _is_form(argument: Argument, value: Any) -> bool:
+    """Whether the value's own keys take the place of the argument's name."""
+    return isinstance(value, dict) and argument.explode and argument.style != "json"
+
+
 def _pairs(argument: Argument, value: Any) -> Pairs:
     key = escape(argument.key)
     if argument.style == "deepObject":
         return list(_bracketed(key, value))
-    if argument.explode and argument.style != "json" and isinstance(value, dict):
+    if _is_form(argument, value):
         return [pair for k, member in value.items() for pair in _bracketed(escape(k), member)]
     items = _items(argument, value, escape)
     if argument.explode or not items:

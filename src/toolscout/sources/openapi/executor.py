@@ -22,6 +22,8 @@ MAX_RESPONSE_BYTES = 10 * 2**20
 MAX_ERROR_CHARACTERS = 2000
 MAX_REDIRECTS = 5
 
+# These log every URL and response header, and an API key may be part of either.
+_HTTP_LOGGERS = ("httpx2", "httpcore2.http11")
 _NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 
 
@@ -71,7 +73,7 @@ class Executor:
             return httpx2.Request(
                 operation.method,
                 f"{str(self._base).rstrip('/')}{encoded.path}{query and '?'}{query}",
-                headers={name: value.encode() for name, value in headers.items()},  # type: ignore[arg-type]
+                headers={name.encode(): value.encode() for name, value in headers.items()},
                 content=encoded.content,
                 files=encoded.parts or None,
                 extensions={"timeout": httpx2.Timeout(self._timeout).as_dict()},
@@ -134,10 +136,10 @@ class Executor:
             if self._client is None:
                 self._client = httpx2.Client()
                 weakref.finalize(self, self._client.close)
-                # httpx2 logs every URL, and an API key may be part of it.
-                logger, hide = logging.getLogger("httpx2"), _log_filter(self._credentials)
-                logger.addFilter(hide)
-                weakref.finalize(self, logger.removeFilter, hide)
+                hide = _log_filter(self._credentials)
+                for logger in map(logging.getLogger, _HTTP_LOGGERS):
+                    logger.addFilter(hide)
+                    weakref.finalize(self, logger.removeFilter, hide)
             return self._client
 
 

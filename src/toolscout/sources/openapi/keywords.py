@@ -15,6 +15,8 @@ MAX_VALUE_CHARACTERS = 200
 
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _FILE_NOTE = "The file's content: text, or a base64 data: URL."
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_STRICT = json.JSONEncoder(allow_nan=False)
 _TYPES_OF = {
     bool: {"boolean"},
     int: {"integer", "number"},
@@ -28,7 +30,7 @@ _TYPES_OF = {
 
 def size(value: Any) -> int:
     """Its length as compact JSON."""
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return len(_COMPACT.encode(value))
 
 
 def shorten(text: str, limit: int) -> str:
@@ -57,16 +59,18 @@ def is_nullable(schema: Json) -> bool:
 
 def is_pattern(text: Any) -> bool:
     """Whether validators in Python can run it: they cannot run `\\p{L}`, for one."""
+    if not isinstance(text, str):
+        return False
     try:
         with warnings.catch_warnings(action="ignore"):
             re.compile(text)
-    except (re.error, TypeError, OverflowError, RecursionError):
+    except (re.error, OverflowError, RecursionError):
         return False
     return True
 
 
 def own_keywords(schema: Json, description_limit: int) -> Json:
-    """What is malformed, or too long to be worth a model's reading, is left out."""
+    """Those of a merged schema, less what is malformed or too long to be worth reading."""
     types, choices = _types(schema), _choices(schema)
     if choices and not any(_TYPES_OF[type(choice)] & set(types) for choice in choices):
         types = []  # As in `type: string, enum: [0, 1]`, which no value could meet.
@@ -76,7 +80,7 @@ def own_keywords(schema: Json, description_limit: int) -> Json:
     notes = [shorten(as_text(schema.get("description") or schema.get("title")), description_limit)]
     if is_file(schema):
         notes.append(_FILE_NOTE)
-    if size(choices) > MAX_ENUM_CHARACTERS:
+    if choices and size(choices[:MAX_ENUM_CHARACTERS]) > MAX_ENUM_CHARACTERS:
         sample = shorten(json.dumps(choices[:5], ensure_ascii=False)[1:-1], MAX_VALUE_CHARACTERS)
         notes.append(f"One of {len(choices)} values, such as {sample}.")
         choices = []
@@ -87,7 +91,9 @@ def own_keywords(schema: Json, description_limit: int) -> Json:
         "enum": choices,
         "format": as_text(schema.get("format")),
         "pattern": schema["pattern"] if is_pattern(schema.get("pattern")) else "",
-        "examples": examples if not choices and _is_small(examples) else [],
+        "examples": examples if examples and not choices and _is_small(examples) else [],
+        # With properties, it is written beside them.
+        "required": [] if schema["properties"] else schema["required"],
         "uniqueItems": schema.get("uniqueItems") is True,
         "deprecated": schema.get("deprecated") is True,
     }
@@ -107,7 +113,7 @@ def _types(schema: Json) -> list[str]:
 
 def _choices(schema: Json) -> list[Any]:
     choices = [schema["const"]] if "const" in schema else list(as_list(schema.get("enum")))
-    return choices if _is_json(choices) else []
+    return choices if choices and _is_json(choices[:MAX_ENUM_CHARACTERS]) else []
 
 
 def _bounds(schema: Json) -> Json:
@@ -136,7 +142,7 @@ def _is_small(value: Any) -> bool:
 
 def _is_json(value: Any) -> bool:
     try:
-        json.dumps(value, allow_nan=False)
+        _STRICT.encode(value)
     except ValueError:
         return False
     return True

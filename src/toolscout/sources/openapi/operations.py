@@ -212,9 +212,9 @@ def _swagger_body(spec: Spec, definition: Json, parameters: dict[tuple[str, str]
 
 def _can_spread(body: Json) -> bool:
     """Whether the body is nothing but its properties, which can then stand among the parameters."""
-    open_ended = ("oneOf", "anyOf", "additionalProperties", "patternProperties")
     return (
-        not any(body.get(keyword) or body.get(keyword) == {} for keyword in open_ended)
+        not any(body.get(keyword) for keyword in ("oneOf", "anyOf", "patternProperties"))
+        and body.get("additionalProperties", False) is False
         and body["type"] != "array"
         and set(body["required"]) <= body["properties"].keys()
     )

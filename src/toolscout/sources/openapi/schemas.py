@@ -1,12 +1,12 @@
 """One tool's schema, cut from the spec's graph to a size that can be delivered.
 
-Shapes are opened breadth first until the budget is spent, so the outer levels are complete and
-the work for a tool does not grow with the spec. A shape that stays closed keeps its type and
-description and accepts any content: cutting never makes a valid call invalid.
+Shapes are opened until the budget is spent, the outer and the required ones first, so the work for
+a tool does not grow with the spec. Once half of it is gone, structure is written without prose. A
+shape that stays closed accepts any content: cutting never makes a valid call invalid.
 """
 
+import heapq
 import re
-from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,22 +15,32 @@ from toolscout.catalog import Json
 from toolscout.sources.openapi.keywords import own_keywords, shorten, size
 from toolscout.sources.openapi.shapes import MAX_INNER_DESCRIPTION, Shape, Shapes, note_beside
 
-MAX_INPUT_CHARACTERS = 12_000
+MAX_INPUT_CHARACTERS = 8_000
 MAX_OUTPUT_CHARACTERS = 3_000
 MAX_ARGUMENT_DESCRIPTION = 1_000
-MAX_LEVELS = 20
+MAX_DISTANCE = 32
+"""A step inward counts as one, or as `_OPTIONAL_STEP` when it is into an optional property."""
 
+_FRAME_SIZE = 100
+_OPTIONAL_STEP = 5
 _CUT = "(Details left out.)"
-_CUT_SIZE = size({"description": _CUT})
+_USE_SIZE = size({"description": _CUT})
+"""Set aside for each use of a shape, which may end as a reference or with that note."""
 
 
 def input_schema(shapes: Shapes, arguments: Mapping[str, Any], required: Collection[str]) -> Json:
     """Every argument is listed, whatever the budget; the more there are, the less each says."""
-    writer = _Writer(shapes, MAX_INPUT_CHARACTERS, hidden="readOnly")
-    limit = min(MAX_ARGUMENT_DESCRIPTION, MAX_INPUT_CHARACTERS // 2 // max(len(arguments), 1))
+    writer = _Writer(
+        shapes, MAX_INPUT_CHARACTERS - size(list(required)) - _FRAME_SIZE, hidden="readOnly"
+    )
+    limit = min(MAX_ARGUMENT_DESCRIPTION, MAX_INPUT_CHARACTERS // 3 // max(len(arguments), 1))
+    needed = set(required)
     schema: Json = {
         "type": "object",
-        "properties": {name: writer.argument(name, s, limit) for name, s in arguments.items()},
+        "properties": {
+            name: writer.argument(name, member, limit, required=name in needed)
+            for name, member in arguments.items()
+        },
         **({"required": list(required)} if required else {}),
         # An argument that the operation does not know has no place in the request.
         "additionalProperties": False,
@@ -40,7 +50,7 @@ def input_schema(shapes: Shapes, arguments: Mapping[str, Any], required: Collect
 
 def output_schema(shapes: Shapes, schema: Any) -> Json:
     writer = _Writer(shapes, MAX_OUTPUT_CHARACTERS, hidden="writeOnly")
-    return writer.finish(writer.use(schema, level=0))
+    return writer.finish(writer.use(schema, distance=0))
 
 
 @dataclass
@@ -48,8 +58,7 @@ class _Written:
     """A shape that holds others is written once, however often it is used."""
 
     shape: Shape
-    level: int
-    body: Json
+    body: Json = field(default_factory=dict)
     uses: list[Json] = field(default_factory=list)
 
 
@@ -57,28 +66,32 @@ class _Writer:
     def __init__(self, shapes: Shapes, budget: int, *, hidden: str) -> None:
         self._shapes = shapes
         self._budget = budget
+        self._kept_for_structure = budget // 2
         self._hidden = hidden
         self._written: dict[Shape, _Written] = {}
-        self._closed: deque[_Written] = deque()
+        self._closed: list[tuple[int, int, _Written]] = []
 
-    def argument(self, name: str, schema: Any, description_limit: int) -> Json:
+    def argument(self, name: str, schema: Any, description_limit: int, *, required: bool) -> Json:
         shape = self._shapes.of(schema)
         note = note_beside(schema)
         described = shape.schema | {"description": note} if note else shape.schema
         outline = own_keywords(described, description_limit)
         self._budget -= size(name) + size(outline) + 2
-        return self._place(shape, outline, level=1)
+        return self._place(shape, outline, 1 if required else _OPTIONAL_STEP)
 
-    def use(self, schema: Any, level: int) -> Json:
+    def use(self, schema: Any, distance: int, *, bare: bool = False) -> Json:
         shape = self._shapes.of(schema)
+        if bare:
+            return self._place(shape, dict(shape.bare_outline), distance)
         outline = dict(shape.outline)
         if note := note_beside(schema):
             outline["description"] = shorten(note, MAX_INNER_DESCRIPTION)
-        return self._place(shape, outline, level)
+        return self._place(shape, outline, distance)
 
     def finish(self, root: Json) -> Json:
         while self._closed:
-            self._open(self._closed.popleft())
+            distance, _, written = heapq.heappop(self._closed)
+            self._open(written, distance)
         definitions: Json = {}
         for written in self._written.values():
             if len(written.uses) == 1:
@@ -90,51 +103,50 @@ class _Writer:
                     use["$ref"] = f"#/$defs/{name}"
         return root | {"$defs": definitions} if definitions else root
 
-    def _place(self, shape: Shape, outline: Json, level: int) -> Json:
+    def _place(self, shape: Shape, outline: Json, distance: int) -> Json:
         if shape.members:
             if shape not in self._written:
-                self._written[shape] = _Written(shape, level, {})
-                self._closed.append(self._written[shape])
+                self._written[shape] = _Written(shape)
+                heapq.heappush(self._closed, (distance, len(self._written), self._written[shape]))
             self._written[shape].uses.append(outline)
-            self._budget -= _CUT_SIZE
+            self._budget -= _USE_SIZE
         return outline
 
-    def _open(self, written: _Written) -> None:
+    def _open(self, written: _Written, distance: int) -> None:
         shape, body = written.shape, written.body
-        if written.level >= MAX_LEVELS or not self._can_afford(shape):
+        room = self._budget - _USE_SIZE * len(shape.members)
+        if distance > MAX_DISTANCE or room < 0 or room < shape.bare_size:
             for use in written.uses:
                 use["description"] = f"{use.get('description', '')} {_CUT}".lstrip()
             return
-        self._budget -= shape.members_size
-        hidden = set()
+        bare = room - shape.full_size < self._kept_for_structure
+        self._budget -= shape.bare_size if bare else shape.full_size
+        required = dict.fromkeys(shape.schema["required"])
         for (keyword, key), member in shape.members:
-            if keyword == "properties" and self._shapes.of(member).schema.get(self._hidden) is True:
-                hidden.add(key)
-            elif key is None:
-                body[keyword] = self.use(member, written.level + 1)
+            if key is None:
+                body[keyword] = self.use(member, distance + 1, bare=bare)
             elif isinstance(key, int):
-                body.setdefault(keyword, []).append(self.use(member, written.level + 1))
+                body.setdefault(keyword, []).append(self.use(member, distance + 1, bare=bare))
+            elif self._shapes.of(member).schema.get(self._hidden) is True:
+                required.pop(key, None)
             else:
-                body.setdefault(keyword, {})[key] = self.use(member, written.level + 1)
-        if required := [name for name in shape.schema["required"] if name not in hidden]:
-            body["required"] = required
+                step = 1 if key in required else _OPTIONAL_STEP
+                body.setdefault(keyword, {})[key] = self.use(member, distance + step, bare=bare)
+        if required and shape.schema["properties"]:
+            body["required"] = list(required)
         if shape.schema.get("additionalProperties") is False and _lists_all_keys(shape, body):
             body["additionalProperties"] = False
-
-    def _can_afford(self, shape: Shape) -> bool:
-        reserve = _CUT_SIZE * len(shape.members)
-        return reserve <= self._budget and reserve + shape.members_size <= self._budget
 
 
 def _lists_all_keys(shape: Shape, body: Json) -> bool:
     return "anyOf" not in body and (
-        "patternProperties" in body or not shape.schema.get("patternProperties")
+        "patternProperties" in body or not shape.schema["patternProperties"]
     )
 
 
 def _definition_name(reference: str, taken: Json) -> str:
     last = re.sub(r"\.(json|ya?ml)$", "", reference.rpartition("/")[2])
-    name = re.sub(r"[^A-Za-z0-9_.-]+", "_", last)[:64] or "Shared"
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "_", last)[:24] or "Shared"
     while name in taken:
         name += f"_{len(taken)}"
     return name

@@ -5,8 +5,9 @@ accepts every value that its schema accepts, and may accept more: `oneOf` become
 `not`, `if` and the like are left to the API to enforce.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from toolscout.catalog import Json
@@ -14,10 +15,12 @@ from toolscout.errors import InputError
 from toolscout.sources.openapi.keywords import is_nullable, is_pattern, own_keywords, size
 from toolscout.sources.openapi.spec import Spec, as_list, as_object, as_text
 
-MAX_INNER_DESCRIPTION = 300
+MAX_INNER_DESCRIPTION = 200
 MAX_PARTS = 1000
 """How many schemas one `allOf`, or one nest of alternatives, may draw on."""
 
+_FRAME_SIZE = size({"properties": {}, "required": [], "additionalProperties": False})
+_NULL = {"type": "null"}
 _NOTES = {"description", "summary", "title", "example", "examples", "externalDocs", "xml"}
 
 Slot = tuple[str, str | int | None]
@@ -46,8 +49,12 @@ class Shapes:
         """One schema that says what this one, its references and its `allOf` say together."""
         merged: Json = {}
         properties: dict[str, list[Any]] = {}
+        patterns: Json = {}
         required: list[Any] = []
         for part in self._parts(schema):
+            if "prefixItems" in part:
+                merged.pop("items", None)  # It began where another prefix ended.
+            patterns |= as_object(part.get("patternProperties"))
             merged |= part
             for name, member in as_object(part.get("properties")).items():
                 properties.setdefault(name, []).append(member)
@@ -57,6 +64,7 @@ class Shapes:
             for name, members in properties.items()
         }
         merged["required"] = list(dict.fromkeys(name for name in required if isinstance(name, str)))
+        merged["patternProperties"] = patterns
         if properties:
             merged.setdefault("type", "object")
         return merged
@@ -68,7 +76,7 @@ class Shapes:
         while pending and len(parts) < MAX_PARTS:
             part = pending.pop()
             if isinstance(part, dict) and id(part) not in parts:
-                parts[id(part)] = part
+                parts[id(part)] = part = _without_null_alternative(part)
                 if isinstance(part.get("$ref"), str):
                     pending.append(self._target(part["$ref"]))
                 pending += as_list(part.get("allOf"))
@@ -95,13 +103,15 @@ class Shape:
         return own_keywords(self.schema, MAX_INNER_DESCRIPTION)
 
     @cached_property
-    def outline_size(self) -> int:
-        return size(self.outline)
+    def bare_outline(self) -> Json:
+        """The outline without prose."""
+        return {k: v for k, v in self.outline.items() if k not in ("description", "examples")}
 
     @cached_property
     def alternatives(self) -> list[Any]:
         members = as_list(self.schema.get("oneOf") or self.schema.get("anyOf"))
-        return [*members, {"type": "null"}] if members and is_nullable(self.schema) else members
+        lacks_null = members and is_nullable(self.schema) and _NULL not in members
+        return [*members, _NULL] if lacks_null else members
 
     @cached_property
     def members(self) -> list[tuple[Slot, Any]]:
@@ -109,19 +119,24 @@ class Shape:
         return list(self._members())
 
     @cached_property
-    def members_size(self) -> int:
-        """At most this much is added to a schema by listing the members' outlines."""
-        of = self._shapes.of
-        return size(self.schema["required"]) + sum(
-            size(slot) + of(member).outline_size + len(note_beside(member)) + len(of(member).name)
-            for slot, member in self.members
-        )
+    def full_size(self) -> int:
+        """About how much is added to a schema by listing the members' outlines."""
+        notes = (min(len(note_beside(m)), MAX_INNER_DESCRIPTION) for _, m in self.members)
+        return self._size_with(attrgetter("outline")) + sum(notes)
+
+    @cached_property
+    def bare_size(self) -> int:
+        return self._size_with(attrgetter("bare_outline"))
+
+    def _size_with(self, outline: Callable[["Shape"], Json]) -> int:
+        listed = [(key, outline(self._shapes.of(member))) for (_, key), member in self.members]
+        return size([self.schema["required"], listed]) + _FRAME_SIZE
 
     def _members(self) -> Iterator[tuple[Slot, Any]]:
         schema = self.schema
         for name, member in schema["properties"].items():
             yield ("properties", name), member
-        patterns = as_object(schema.get("patternProperties"))
+        patterns = schema["patternProperties"]
         if all(map(is_pattern, patterns)):
             for pattern, member in patterns.items():
                 yield ("patternProperties", pattern), member
@@ -152,6 +167,19 @@ class Shape:
 def note_beside(schema: Any) -> str:
     """The description that a reference gives to this one use of its target."""
     return as_text(schema.get("description")) if _is_plain_reference(schema) else ""
+
+
+def _without_null_alternative(schema: Json) -> Json:
+    """ "X or null" as a nullable X, which is shorter and shows X's description."""
+    keyword = "oneOf" if "oneOf" in schema else "anyOf"
+    members = as_list(schema.get(keyword))
+    others = [member for member in members if as_object(member).get("type") != "null"]
+    if len(others) != 1:
+        return schema
+    rest = {key: value for key, value in schema.items() if key != keyword}
+    nullable = len(members) > 1 or is_nullable(schema)
+    rest["allOf"] = [*as_list(schema.get("allOf")), *others]
+    return rest | {"nullable": True} if nullable else rest
 
 
 def _is_plain_reference(schema: Any) -> bool:

@@ -74,7 +74,7 @@ class Spec:
 
     def _find(self, reference: str) -> Any:
         name, _, pointer = reference.partition("#")
-        value = self._document(name) if name else self.root
+        value: Any = self._document(name) if name else self.root
         if pointer and not pointer.startswith("/"):
             raise InputError("names an anchor; use a JSON pointer")
         for token in unquote(pointer).split("/")[1:]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from toolscout.catalog import Json, Tool
 from toolscout.errors import InputError
-from toolscout.formats.plain import plain
 from toolscout.sources.openapi.credentials import key_parameters
 from toolscout.sources.openapi.keywords import shorten
 from toolscout.sources.openapi.operations import (
@@ -22,7 +21,7 @@ from toolscout.sources.openapi.schemas import input_schema, output_schema
 from toolscout.sources.openapi.shapes import Shapes
 from toolscout.sources.openapi.spec import Spec, as_list, as_object, as_text
 
-MAX_DESCRIPTION = 2000
+MAX_DESCRIPTION = 1500
 
 Binder = Callable[[Operation, Json], Callable[..., Any]]
 """Makes a tool's function from its operation and that operation's definition."""
@@ -52,10 +51,10 @@ def read_spec(
         tool = Tool(
             name,
             _description(method, path, definition),
-            plain(input_schema(shapes, schemas, required)),
-            output_schema=(response and plain(output_schema(shapes, response))) or None,
+            input_schema(shapes, schemas, required),
+            output_schema=(response and output_schema(shapes, response)) or None,
             annotations=_annotations(method),
-            category=plain(str(tags[0])) or None if tags else None,
+            category=(tags and str(tags[0]).strip()) or None,
             function=bind(operation, definition) if bind else None,
         )
         tools.append(tool)
