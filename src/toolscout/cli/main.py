@@ -16,6 +16,8 @@ from toolscout.errors import ToolscoutError, ToolscoutWarning
 COMMANDS = [
     "search",
     "list",
+    "eval",
+    "simulate",
     "lint",
     "enrich",
 ]

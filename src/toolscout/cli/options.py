@@ -11,6 +11,7 @@ from toolscout.catalog import Catalog
 from toolscout.embedders.base import Embedder
 from toolscout.embedders.hosted import DEFAULT_HOSTED_MODEL, HostedEmbedder
 from toolscout.errors import InputError, did_you_mean
+from toolscout.search.cut import DEFAULT_THRESHOLD
 from toolscout.search.index import RANKINGS, Index
 from toolscout.sources.loader import load
 
@@ -23,6 +24,13 @@ ranking_option = click.option(
     default="hybrid",
     show_default=True,
     help="How to rank; lexical needs no model.",
+)
+threshold_option = click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    default=DEFAULT_THRESHOLD,
+    show_default=True,
+    help="How sure select must be that some tool fits.",
 )
 
 

@@ -8,6 +8,7 @@ from toolscout.cli.options import (
     filter_options,
     json_option,
     ranking_option,
+    threshold_option,
 )
 from toolscout.cli.output import note, one_line, print_json, print_table
 from toolscout.search.hits import Hit
@@ -20,6 +21,7 @@ from toolscout.search.texts import MAX_TEXT_CHARACTERS
 @filter_options
 @click.option("-k", type=click.IntRange(min=1), default=5, show_default=True, help="How many.")
 @click.option("--select", is_flag=True, help="Only as many as the request needs, at most k.")
+@threshold_option
 @click.option("--explain", is_flag=True, help="Show what each signal gave.")
 @ranking_option
 @backend_options
@@ -31,6 +33,7 @@ def command(
     server: set[str] | None,
     k: int,
     select: bool,
+    threshold: float,
     explain: bool,
     ranking: str,
     backend: Backend,
@@ -45,7 +48,7 @@ def command(
         raise click.BadParameter("it is empty; say what the tool should do.", param_hint="QUERY")
     if len(query) > MAX_TEXT_CHARACTERS:
         note(f"warning: only the query's first {MAX_TEXT_CHARACTERS} characters are read")
-    with backend.index(catalog, ranking) as index:
+    with backend.index(catalog, ranking, threshold=threshold) as index:
         if select:
             hits = index.select(query, limit=k, category=category, server=server)
         else:

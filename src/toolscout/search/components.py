@@ -66,8 +66,10 @@ class ComponentRanking:
             best = parts["description"].best(query.vector, np.zeros(len(descriptions), np.float32))
             signals = {name: parts[name].best(query.vector, best) for name in _PARTS[1:]}
             signals = {"description": best, **signals}
-            weighted = [getattr(self.settings, name) * signals[name] for name in _PARTS]
-            return Scores(np.sum(weighted, axis=0), signals)
+            total = np.sum(
+                [getattr(self.settings, name) * signals[name] for name in _PARTS], axis=0
+            )
+            return Scores(total, signals, max(float(total.std()), 1e-3), self.settings.popularity)
 
         return score
 

@@ -5,18 +5,27 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-import numpy as np
-
-from toolscout.catalog import Catalog, Tool
+from toolscout.catalog import Catalog, Json, Tool
 from toolscout.embedders.base import Embedder
 from toolscout.embedders.local import local_encoder
 from toolscout.errors import InputError
 from toolscout.search.components import ComponentRanking, Components
+from toolscout.search.confidence import CANDIDATES
+from toolscout.search.cut import (
+    DEFAULT_LIMIT,
+    DEFAULT_THRESHOLD,
+    checked_threshold,
+    cut_at_drop,
+    cut_by_confidence,
+)
+from toolscout.search.finder import Finder
 from toolscout.search.hits import Hit
-from toolscout.search.ranking import Query, Ranking
+from toolscout.search.ranking import Ranking
 from toolscout.search.rankings import Hybrid, Lexical, Rrf
+from toolscout.search.reader import Reader
 from toolscout.search.snapshot import Allow, Labels, Snapshot
 from toolscout.search.texts import encodable
+from toolscout.search.usage import TERMS_MODEL, Usage
 from toolscout.search.vectors import Vectors
 from toolscout.stores import open_store
 
@@ -38,15 +47,23 @@ class Index:
         ranking: str | Components = "hybrid",
         model: str | os.PathLike[str] | Embedder | None = None,
         store: str | os.PathLike[str] | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+        use_learned: bool = True,
+        keep_requests: bool = False,
     ) -> None:
         catalog = catalog if isinstance(catalog, Catalog) else Catalog(catalog)
         self._ranking = _ranking(ranking)
+        self._threshold = checked_threshold(threshold)
+        self._use_learned = use_learned
         self._store = open_store(store)
         self._vectors = None
         if not isinstance(self._ranking, Lexical):
             if model is None or isinstance(model, str | os.PathLike):
                 model = local_encoder(model)
             self._vectors = Vectors(model, self._store)
+        self._reader = Reader(self._vectors)
+        identity = self._vectors.embedder.identity if self._vectors else TERMS_MODEL
+        self._usage = Usage(self._store, self._reader, identity, keep_requests=keep_requests)
         self._changing = threading.RLock()
         self._snapshot = Snapshot(catalog, self._ranking, self._vectors)
 
@@ -65,51 +82,49 @@ class Index:
         server: Labels = None,
         allow: Allow | None = None,
     ) -> list[Hit]:
-        """The best `k` tools for a request, among those that the filters let through."""
-        if not isinstance(query, str) or not query.strip():
-            raise InputError("the query is empty; say what the tool should do")
-        if not isinstance(k, int) or k < 1:
-            raise InputError(f"k must be a whole number from 1 up, not {k!r}")
-        snapshot = self._snapshot
-        if not snapshot.tools:
-            return []
-        text = encodable(query.strip())
-        vector = self._vectors.of_query(text) if self._vectors else np.empty(0, np.float32)
-        total, signals = snapshot.score(Query(text, vector))
-        if named := snapshot.names.rows(text):
-            total[named] = np.maximum(total[named], 0) + max(total.max(), 0) + 1
-        if (within := snapshot.within(category, server)) is not None:
-            total = np.where(within, total, -np.inf)
-        return [
-            Hit(
-                snapshot.tools[row],
-                float(total[row]),
-                {name: float(values[row]) for name, values in signals.items()}
-                | ({"name": 1.0} if row in named else {}),
-            )
-            for row in snapshot.best(total, k, allow)
-        ]
+        """The best `k` tools for a request, among those that the filters let through.
+
+        `history` is what the user said before, oldest first; only a follow-up draws on it.
+        """
+        _check_count("k", k)
+        finder = self._finder(query, history, category, server, allow)
+        return finder.best(k) if finder else []
 
     def select(
         self,
         query: str,
         *,
-        limit: int = 5,
+        limit: int = DEFAULT_LIMIT,
+        threshold: float | None = None,
         history: Sequence[str] = (),
         category: Labels = None,
         server: Labels = None,
         allow: Allow | None = None,
     ) -> list[Hit]:
-        """As many tools as the request needs, perhaps none."""
-        hits = self.search(
-            query, limit, history=history, category=category, server=server, allow=allow
-        )
-        return [
-            hit
-            for hit in hits
-            if "name" in hit.signals
-            or (hit.score > hits[0].score - 1 and hit.signals.get("cosine", 1) > 0.6)
-        ]
+        """As many tools as the request needs, perhaps none. A higher `threshold` gives fewer."""
+        _check_count("limit", limit)
+        threshold = self._threshold if threshold is None else checked_threshold(threshold)
+        finder = self._finder(query, history, category, server, allow)
+        if finder is None:
+            return []
+        if isinstance(self._ranking, ComponentRanking):
+            return cut_at_drop(finder.best(limit), self._ranking.settings)
+        likeliest = finder.likeliest(max(limit, CANDIDATES), self._reader.probes)
+        return cut_by_confidence(likeliest, threshold, limit)
+
+    def learn(self, query: str, tool: str | Tool) -> None:
+        """Note that `tool` served this request, so that such requests find it sooner."""
+        snapshot = self._snapshot
+        name = snapshot.catalog.require(tool.name if isinstance(tool, Tool) else tool).name
+        self._usage.learn(self._reader.query(_checked_query(query)), name, snapshot)
+
+    def export_learned(self) -> Json:
+        """All that the store has learned, by tool, as a JSON value."""
+        return self._usage.export()
+
+    def reset_learned(self) -> None:
+        """Forget all that the store has learned."""
+        self._usage.reset()
 
     def add(self, *tools: Tool) -> None:
         """Add tools, or replace those of the same name."""
@@ -136,6 +151,32 @@ class Index:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _finder(
+        self,
+        query: str,
+        history: Sequence[str],
+        category: Labels,
+        server: Labels,
+        allow: Allow | None,
+    ) -> Finder | None:
+        text, snapshot = _checked_query(query), self._snapshot
+        if not snapshot.tools:
+            return None
+        queries = self._reader.read(text, [history] if isinstance(history, str) else history)
+        usage = self._usage if self._use_learned else None
+        return Finder(snapshot, queries, usage, snapshot.within(category, server), allow)
+
+
+def _checked_query(query: str) -> str:
+    if not isinstance(query, str) or not query.strip():
+        raise InputError("the query is empty; say what the tool should do")
+    return encodable(query.strip())
+
+
+def _check_count(name: str, count: int) -> None:
+    if not isinstance(count, int) or count < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {count!r}")
 
 
 def _ranking(choice: str | Components) -> Ranking:

@@ -18,6 +18,10 @@ class Scores(NamedTuple):
 
     total: Floats
     signals: dict[str, Floats]
+    unit: float = 1.0
+    """About one standard deviation of the totals: what a point of learning is worth."""
+    popularity: float = 0.0
+    """What the most used tool gains besides."""
 
 
 class Scorer(Protocol):

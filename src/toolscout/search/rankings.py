@@ -42,6 +42,8 @@ class _Description(NamedTuple):
 
 
 class Hybrid:
+    unit = 1.0
+
     def texts(self, tool: Tool) -> list[str]:
         name = texts.words(tool.name)
         return [texts.headline(tool), texts.with_parameters(tool), name, *tool.examples]
@@ -61,7 +63,8 @@ class Hybrid:
 
         def score(query: Query) -> Scores:
             cosine, bm25 = dense.cosines(query.vector), keywords.scores(query.text)
-            return Scores(self.combine(cosine, bm25, weight), {"cosine": cosine, "bm25": bm25})
+            signals = {"cosine": cosine, "bm25": bm25}
+            return Scores(self.combine(cosine, bm25, weight), signals, self.unit)
 
         return score
 
@@ -71,6 +74,8 @@ class Hybrid:
 
 
 class Rrf(Hybrid):
+    unit = 0.0025
+
     def combine(self, cosine: Floats, bm25: Floats, weight: float) -> Floats:
         total: Floats = _reciprocal_ranks(cosine) + _reciprocal_ranks(bm25) * (bm25 > 0)
         return total

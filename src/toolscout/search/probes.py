@@ -1,0 +1,45 @@
+"""A model's yardstick, taken from a few fixed texts.
+
+A cosine of 0.7 is a sure match for one model and noise for another. Measured against these
+probes, similarities mean about the same for any model, catalog and language.
+"""
+
+import json
+from importlib.resources import files
+
+import numpy as np
+
+from toolscout.embedders.base import Floats
+from toolscout.search.vectors import Vectors
+
+_NEIGHBOURS = 3
+
+
+class Probes:
+    def __init__(self, vectors: Vectors) -> None:
+        probes = json.loads(files("toolscout").joinpath("data", "probes.json").read_bytes())
+        groups = [*zip(*probes["pairs"], strict=True), probes["follow_ups"], probes["small_talk"]]
+        found = vectors.of_texts(text for group in groups for text in group)
+        tools, requests, self._follow_ups, self._small_talk = (
+            np.array([found[text] for text in group]) for group in groups
+        )
+        self._any_tool = tools.mean(axis=0)
+        self.any_request: Floats = requests.mean(axis=0)
+        unrelated = float(self._any_tool @ self.any_request)
+        self._gap = max(float(np.vecdot(tools, requests).mean()) - unrelated, 1e-3)
+
+    def relevance(self, query: Floats, cosines: Floats) -> Floats:
+        """About 0 for an unrelated tool, and about 1 for the right one."""
+        return (cosines - np.float32(query @ self._any_tool)) / np.float32(self._gap)
+
+    def like_follow_up(self, query: Floats) -> float:
+        return self._likeness(self._follow_ups, query)
+
+    def like_small_talk(self, query: Floats) -> float:
+        return self._likeness(self._small_talk, query)
+
+    def _likeness(self, group: Floats, query: Floats) -> float:
+        """From 0, for no nearer than to any request, to 1, for the very same text."""
+        nearest = float(np.sort(np.vecdot(group, query))[-_NEIGHBOURS:].mean())
+        usual = float(query @ self.any_request)
+        return (nearest - usual) / max(1 - usual, 1e-3)

@@ -1,0 +1,57 @@
+"""What the store holds about one tool's use. Its size is bounded."""
+
+import base64
+import json
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from toolscout.embedders.base import Floats
+from toolscout.errors import StoreError
+
+FORMAT = 1
+_REQUESTS_KEPT = 50
+_MODELS_KEPT = 4
+
+
+@dataclass
+class UsageRecord:
+    uses: int = 0
+    requests: list[str] = field(default_factory=list)
+    weights: dict[str, Floats] = field(default_factory=dict)
+    """By model, as one model's weights mean nothing to another."""
+    evidence: dict[str, float] = field(default_factory=dict)
+    """By model, the sum of squared errors so far. Steps shrink as it grows."""
+
+    def step(self, model: str, features: Floats, error: float, rate: float) -> None:
+        """One step of AdaGrad."""
+        self.evidence[model] = self.evidence.get(model, 1.0) + error**2
+        change = features * np.float32(rate * error / self.evidence[model] ** 0.5)
+        self.weights[model] = change + self.weights.pop(model, 0)
+
+    def dumps(self) -> bytes:
+        models = {
+            model: {
+                "weights": base64.b64encode(weights.astype("<f4").tobytes()).decode(),
+                "evidence": self.evidence[model],
+            }
+            for model, weights in list(self.weights.items())[-_MODELS_KEPT:]
+        }
+        requests = list(dict.fromkeys(self.requests))[-_REQUESTS_KEPT:]
+        record = {"format": FORMAT, "uses": self.uses, "requests": requests, "models": models}
+        return json.dumps(record).encode()
+
+    @classmethod
+    def loads(cls, stored: bytes | None) -> "UsageRecord":
+        if stored is None:
+            return cls()
+        record = json.loads(stored)
+        if record["format"] > FORMAT:
+            raise StoreError("the store's usage was written by a newer toolscout; upgrade")
+        models = record["models"].items()
+        return cls(
+            record["uses"],
+            record["requests"],
+            {name: np.frombuffer(base64.b64decode(m["weights"]), "<f4") for name, m in models},
+            {name: model["evidence"] for name, model in models},
+        )
