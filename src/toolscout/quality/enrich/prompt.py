@@ -28,6 +28,15 @@ questions, casual and polite, and some that state only the problem;
 "write" says how many requests are wanted in each language. Answer with one JSON object, \
 with a list of strings under each language's code, and nothing else."""
 
+# Without one worked case, small models answer with pieces of the definitions.
+SAMPLE_REQUESTS = ["my ferns look thirsty", "Could you give the front lawn ten minutes of water?"]
+_SAMPLE_TASK = {
+    "similar_tools": [{"name": "get_soil_moisture", "description": "Read a soil sensor"}],
+    "tool": {"name": "start_sprinkler", "description": "Water a garden zone", "parameters": []},
+    "existing_requests": [],
+    "write": [{"code": "en", "language": "English", "count": len(SAMPLE_REQUESTS)}],
+}
+
 
 def messages(
     tool: Tool, look_alikes: Sequence[Tool], wanted: Mapping[Language, int], known: Sequence[str]
@@ -50,6 +59,8 @@ def messages(
     }
     return [
         {"role": "system", "content": _INSTRUCTIONS},
+        {"role": "user", "content": json.dumps(_SAMPLE_TASK)},
+        {"role": "assistant", "content": json.dumps({"en": SAMPLE_REQUESTS})},
         {"role": "user", "content": json.dumps(task, ensure_ascii=False)},
     ]
 

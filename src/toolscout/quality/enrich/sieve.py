@@ -25,8 +25,8 @@ class Sieve:
         self._seen = set(map(_essence, existing))
         self._lock = threading.Lock()
 
-    def keep(self, text: str, tool: Tool, language: Language) -> str | None:
-        """The request, cleaned, or None if it is dropped."""
+    def keep(self, text: str, language: Language, shown: Iterable[Tool]) -> str | None:
+        """The request, cleaned, or None if it is dropped. `shown` are the prompt's tools."""
         query = _BULLET.sub("", _BLANK.sub(" ", text).strip())
         essence = _essence(query)
         with self._lock:
@@ -34,8 +34,8 @@ class Sieve:
                 reason = "empty or too long"
             elif not language.fits(query):
                 reason = "in the wrong language"
-            elif _copies(query, tool):
-                reason = "copied from the definition"
+            elif any(_copies(query, tool) for tool in shown):
+                reason = "copied from a definition"
             elif essence in self._seen:
                 reason = "duplicate"
             else:
@@ -46,7 +46,7 @@ class Sieve:
 
 
 def _copies(query: str, tool: Tool) -> bool:
-    if _essence(query) in (_essence(tool.description), _essence(tool.name)):
+    if query == tool.name or _essence(query) == _essence(tool.description):
         return True
     # A name such as `search` or `YouTube` is also a word that people use.
     return "_" in tool.name and tool.name in query

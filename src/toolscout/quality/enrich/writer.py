@@ -35,7 +35,7 @@ class Outcome:
 
 class Writer:
     def __init__(self, chat: Chat, plan: Plan) -> None:
-        self.sieve = Sieve(plan.existing)
+        self.sieve = Sieve([*plan.existing, *prompt.SAMPLE_REQUESTS])
         self.tokens = {"prompt_tokens": 0, "completion_tokens": 0}
         self._chat = chat
         self._tasks = plan.tasks
@@ -87,7 +87,7 @@ class Writer:
             for text in texts:
                 if len(outcome.requests.get(language.code, ())) == task.wanted[language]:
                     break
-                if query := self.sieve.keep(text, task.tool, language):
+                if query := self.sieve.keep(text, language, [task.tool, *task.look_alikes]):
                     outcome.requests.setdefault(language.code, []).append(query)
 
     def _ask(self, messages: list[Json], wanted: dict[Language, int], max_tokens: int) -> Json:

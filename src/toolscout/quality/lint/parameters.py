@@ -13,22 +13,30 @@ _QUOTED = r"""['"`][\w.+/-]{1,40}['"`]"""
 _VALUE = rf"(?:{_QUOTED}|[\w+/-]{{1,40}})"
 _GLOSS = r"(?: \([^()]{0,80}\))?"
 _BETWEEN = r"(?:,? (?:or|and) |, ?| ?\| ?)"
+_ANNOUNCEMENT = (
+    r"\b(?:one of(?: the following)?|(?:must|can) be(?: either|(?=:))|(?:options|choices)(?=:| are)"
+    r"|(?:allowed|valid|possible|accepted|supported|available) (?:values|options))(?: are)?:? "
+)
+# Later sentences and conditions quote other things, such as tools and parameters.
+_OPENING = r"^(?:(?!\b(?:if|when|from|by|unless)\b)[^.])*?"
 _CHOICES = [
-    # After words that announce a closed list, bare words are values.
-    re.compile(
-        r"\b(?:one of(?: the following)?|either|(?:must|can) be(?=:)|(?:options|choices)(?=:| are)|"
-        r"(?:allowed|valid|possible|accepted|supported|available) (?:values|options))"
-        rf"(?: are)?:? [\[(]?({_VALUE}{_GLOSS}(?:{_BETWEEN}{_VALUE}{_GLOSS})+)(?:[.;\])]|$)",
-        re.IGNORECASE,
-    ),
-    re.compile(rf"({_QUOTED}{_GLOSS}(?:, {_QUOTED}{_GLOSS})*,? or {_QUOTED})"),
-    re.compile(
-        r"[:(] ?((?:[\w-]{1,40}, )+(?:or [\w-]{1,40}|[\w-]{1,40} or [\w-]{1,40}))(?:[.)]|$)"
-    ),
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"{_ANNOUNCEMENT}[\[(]?({_VALUE}{_GLOSS}(?:{_BETWEEN}{_VALUE}{_GLOSS})+)(?:[.;\])]|$)",
+        rf"{_ANNOUNCEMENT}([-*] {_QUOTED}.*? [-*] {_QUOTED})",
+        rf"{_OPENING}({_QUOTED}{_GLOSS}(?:, {_QUOTED}{_GLOSS})*,? or {_QUOTED})",
+        rf"{_OPENING}(?:: |either )({_VALUE}(?:, {_VALUE})*,? or {_VALUE})(?:[.)]|$)",
+        # Two in brackets, like "(user or team)", are usually kinds of value, not values.
+        rf"{_OPENING}\(({_VALUE}(?:, {_VALUE})+,? or {_VALUE})\)",
+    )
 ]
 _OPEN_LIST = re.compile(
     r"\be\.g\b|\b(?:examples?|such as|like|etc|includ\w+|separated|instance|or an?)\b|\.\.\.",
     re.IGNORECASE,
+)
+# A name that ends in one of these leaves no unit or form to guess.
+_PLAIN_NAME = re.compile(
+    r"\b(?:branch|content|count|directory|email|file|line|message|name|path|text|title|url)s?$"
 )
 _DATE_NAME = re.compile(
     r"(?:^| )(?:date|datetime|timestamp|birthday|birthdate|dob|deadline)(?: (?:from|to))?$"
@@ -82,18 +90,15 @@ def undescribed(tool: Tool) -> Iterator[str]:
         documented = re.search(
             rf"(?<!\w){re.escape(parameter.name)}(?:`|\**(?: \([^()\n]*\))?:)", tool.description
         )
-        if not (parameter.description or explained or documented):
+        plain = _PLAIN_NAME.search(words(parameter.name))
+        if not (parameter.description or explained or documented or plain):
             yield f"{parameter.path!r} has no description"
 
 
 def choices_in_prose(tool: Tool) -> Iterator[str]:
     for parameter in _parameters(tool):
-        text = parameter.description
-        if parameter.is_free_text and not _OPEN_LIST.search(text):
-            for pattern in _CHOICES:
-                if match := pattern.search(text):
-                    yield f"{parameter.path!r} lists its values only in prose ({match[1][:80]})"
-                    break
+        if parameter.is_free_text and (choices := _closed_list(parameter.description)):
+            yield f"{parameter.path!r} lists its values only in prose ({choices[:80]})"
 
 
 def unformatted_dates(tool: Tool) -> Iterator[str]:
@@ -119,3 +124,12 @@ def _parameters(tool: Tool) -> Iterator[_Parameter]:
     for path, schema in subschemas(root):
         for name, member in properties(schema).items():
             yield _Parameter(name, joined(path, name), alternatives(member, root))
+
+
+def _closed_list(text: str) -> str | None:
+    for pattern in _CHOICES:
+        if match := pattern.search(text):
+            sentence_end = f"{text}. ".index(". ", match.end(1))
+            if not _OPEN_LIST.search(text, 0, sentence_end + 1):
+                return match[1]
+    return None
