@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Packages are compiled as they are first imported, which is quicker than compiling them all.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench
 
