@@ -20,6 +20,8 @@ COMMANDS = [
     "simulate",
     "lint",
     "enrich",
+    "gateway",
+    "login",
 ]
 USER_MISTAKE = 2
 INTERRUPTED = 130

@@ -43,13 +43,21 @@ def catalog_options(command: Command) -> Command:
         metavar="FILE",
         help="Tool definitions or an OpenAPI spec: a file, a folder or -. May be repeated.",
     )
+    @click.option("--config", metavar="FILE", help="A host's MCP configuration, for its tools.")
     @click.option(
         "--examples", multiple=True, metavar="FILE", help="Example requests. May be repeated."
     )
     @functools.wraps(command)
-    def with_catalog(tools: tuple[str, ...], examples: tuple[str, ...], **others: Any) -> Any:
-        if not tools:
-            raise click.UsageError("Missing option '--tools'.", click.get_current_context())
+    def with_catalog(
+        tools: tuple[str, ...], config: str | None, examples: tuple[str, ...], **others: Any
+    ) -> Any:
+        if bool(tools) == bool(config):
+            fix = "Give only one of" if config else "Missing option"
+            raise click.UsageError(f"{fix} '--tools' or '--config'.", click.get_current_context())
+        if config:
+            from toolscout.gateway.app import read_catalog
+
+            return command(catalog=read_catalog(config, examples), **others)
         return command(catalog=load(*tools, examples=examples), **others)
 
     return with_catalog

@@ -1,0 +1,177 @@
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from toolscout.cli.options import Backend, backend_options, json_option, ranking_option
+from toolscout.cli.output import one_line, print_json, print_table
+
+if TYPE_CHECKING:
+    from toolscout.gateway.app import Setup
+    from toolscout.gateway.check import Report
+
+DEFAULT_PORT = "8765"
+SERVER_FAILED = 1
+_NOT_FOR_THE_HOST = ("path", "check", "as_json", "address", "allowed_hosts")
+_MOVE_THE_SERVERS = (
+    "A host also loads every server in its own file. If this is that file, switch the servers "
+    "off in the host, or point --config at a copy and leave only toolscout in the original."
+)
+
+
+@click.command("gateway")
+@click.option("--config", "path", required=True, metavar="FILE", help="A host's MCP configuration.")
+@click.option("--check", is_flag=True, help="Start the servers, report on them, and exit.")
+@click.option(
+    "--pin", multiple=True, metavar="TOOL", help="Always list this tool. May be repeated."
+)
+@click.option("--allow", multiple=True, metavar="PATTERN", help="Only such tools, as 'github__*'.")
+@click.option("--deny", multiple=True, metavar="PATTERN", help="Never such tools, as '*delete*'.")
+@click.option(
+    "--examples", multiple=True, metavar="FILE", help="Example requests. May be repeated."
+)
+@click.option("--learn", is_flag=True, help="Store the searches that lead to successful calls.")
+@click.option(
+    "-k", type=click.IntRange(min=1), default=5, show_default=True, help="Tools a search."
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(min=200),
+    default=3000,
+    show_default=True,
+    help="The most tokens in a search's answer.",
+)
+@click.option(
+    "--http",
+    "address",
+    is_flag=False,
+    flag_value=DEFAULT_PORT,
+    metavar="[[HOST:]PORT]",
+    help=f"Serve Streamable HTTP instead of stdio, by default on 127.0.0.1:{DEFAULT_PORT}.",
+)
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="With --http, another name by which this machine is reached.",
+)
+@ranking_option
+@backend_options
+@json_option
+def command(
+    path: str,
+    check: bool,
+    pin: tuple[str, ...],
+    allow: tuple[str, ...],
+    deny: tuple[str, ...],
+    examples: tuple[str, ...],
+    learn: bool,
+    k: int,
+    budget: int,
+    address: str | None,
+    allowed_hosts: tuple[str, ...],
+    ranking: str,
+    backend: Backend,
+    as_json: bool,
+) -> None:
+    """Serve all your MCP servers behind three small tools.
+
+    \b
+    toolscout gateway --config .mcp.json --check
+    toolscout gateway --config .mcp.json --deny '*delete*' --pin read_file
+    """
+    from toolscout.gateway.config import read_config
+    from toolscout.sources.requests import read_requests
+
+    if as_json and not check:
+        raise click.UsageError("--json goes with --check.", click.get_current_context())
+    if allowed_hosts and address is None:
+        raise click.UsageError("--allow-host goes with --http.", click.get_current_context())
+    config = read_config(path)
+    requests = [row for file in examples for row in read_requests(file)]
+
+    from toolscout.gateway.app import Setup
+    from toolscout.gateway.logs import start_log
+    from toolscout.gateway.policy import Policy
+    from toolscout.session.state import Settings
+
+    start_log(config, quiet=check)
+    setup = Setup(
+        config=config,
+        make_index=backend.index,
+        policy=Policy(allow, deny, requests),
+        pins=pin,
+        ranking=ranking,
+        store=backend.store,
+        settings=Settings(budget=budget, limit=k, learn=learn),
+    )
+    if check:
+        _check(setup, as_json)
+    else:
+        _serve(setup, address, allowed_hosts)
+
+
+def _serve(setup: "Setup", address: str | None, allowed_hosts: tuple[str, ...]) -> None:
+    import anyio
+
+    from toolscout.gateway.app import serve
+    from toolscout.gateway.http import Http
+    from toolscout.gateway.stdio import Stdio
+
+    anyio.run(serve, setup, Stdio() if address is None else Http(address, allowed_hosts))
+    # The servers are gone. A model's download would hold up an ordinary exit for minutes.
+    sys.stderr.flush()
+    os._exit(0)
+
+
+def _check(setup: "Setup", as_json: bool) -> None:
+    import anyio
+
+    from toolscout.gateway.app import inspect
+    from toolscout.gateway.check import check, host_lines
+
+    report = anyio.run(inspect, setup, check)
+    lines = host_lines(setup.config, _given_options())
+    if as_json:
+        print_json(asdict(report) | {"host_lines": lines})
+    else:
+        _print_report(report)
+        click.echo(f"\nPaste this into the host's configuration:\n\n{lines}\n\n{_MOVE_THE_SERVERS}")
+    if any(server.state == "failed" for server in report.servers):
+        sys.exit(SERVER_FAILED)
+
+
+def _print_report(report: "Report") -> None:
+    print_table(
+        ["server", "state", "protocol", "tools", "tokens"],
+        ([s.name, s.state, s.protocol, f"{s.tools:,}", f"{s.tokens:,}"] for s in report.servers),
+    )
+    notes = [f"{server.name}: {note}" for server in report.servers for note in server.notes]
+    if notes := notes + report.notes:
+        click.echo("\n" + "\n".join(map(one_line, notes)))
+    direct, through = report.tokens_direct, report.tokens_gateway
+    saving = f"{(direct - through) * 100 // direct}% less" if direct > through else "no saving"
+    click.echo(
+        f"\nTool definitions in every request: about {direct:,} tokens directly, "
+        f"{through:,} through the gateway ({saving})."
+    )
+
+
+def _given_options() -> list[str]:
+    """This run's options, with paths made whole, as the host starts the gateway elsewhere."""
+    context, words = click.get_current_context(), []
+    for option in context.command.params:
+        name = option.name or ""
+        given = context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        if given and name not in _NOT_FOR_THE_HOST:
+            value = context.params[name]
+            for one in value if isinstance(value, tuple) else [value]:
+                if name in ("examples", "store", "model") and os.path.lexists(one):
+                    one = Path(one).absolute()
+                words += [option.opts[0]] if one is True else [option.opts[0], str(one)]
+    return words

@@ -1,0 +1,25 @@
+import click
+
+
+@click.command("login")
+@click.argument("server")
+@click.option("--config", "path", metavar="FILE", help="The gateway's configuration.")
+@click.option("--forget", is_flag=True, help="Revoke and delete the stored login instead.")
+def command(server: str, path: str | None, forget: bool) -> None:
+    """Log in to one of the gateway's servers, in the browser.
+
+    Without --config, the server is looked for in the hosts' usual files.
+
+    \b
+    toolscout login linear --config .mcp.json
+    """
+    import anyio
+
+    from toolscout.gateway.config import find_config, read_config
+    from toolscout.gateway.logins import log_in, log_out
+    from toolscout.gateway.logs import start_log
+
+    config = read_config(path) if path else find_config(server)
+    start_log(config)
+    anyio.run(log_out if forget else log_in, config.require(server))
+    click.echo(f"Logged {'out of' if forget else 'in to'} {server}.")

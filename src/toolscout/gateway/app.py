@@ -1,0 +1,131 @@
+"""The gateway put together: serving a host, or starting the servers once to look at them."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import anyio
+from anyio.abc import TaskGroup
+from mcp.server import Server
+
+from toolscout.catalog import Catalog
+from toolscout.errors import InputError
+from toolscout.gateway.config import Config, read_config
+from toolscout.gateway.desk import MODEL_SECONDS, Desk
+from toolscout.gateway.finder import Finder, MakeIndex
+from toolscout.gateway.fleet import Fleet
+from toolscout.gateway.library import Library
+from toolscout.gateway.logs import start_log
+from toolscout.gateway.policy import Policy
+from toolscout.gateway.processes import NESTED
+from toolscout.gateway.server import GatewayServer
+from toolscout.search.index import Index
+from toolscout.session.state import Settings
+from toolscout.sources.requests import read_requests
+from toolscout.stores import open_store
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class Door(Protocol):
+    async def serve(self, server: Server[Any]) -> None: ...
+
+
+def _default_index(catalog: Catalog, ranking: str) -> Index:
+    return Index(catalog, ranking=ranking)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """All that the user chose."""
+
+    config: Config
+    make_index: MakeIndex = _default_index
+    policy: Policy = field(default_factory=Policy)
+    pins: Sequence[str] = ()
+    ranking: str = "hybrid"
+    store: str | None = None
+    settings: Settings = field(default_factory=Settings)
+
+
+@dataclass(frozen=True)
+class Gateway:
+    fleet: Fleet
+    finder: Finder
+    library: Library
+    desk: Desk
+    tasks: TaskGroup
+
+
+@asynccontextmanager
+async def assembled(setup: Setup) -> AsyncIterator[Gateway]:
+    """Nothing runs yet. Whatever is started in `tasks` ends with the block, or at a signal."""
+    if NESTED in os.environ:
+        raise InputError("this gateway was started by another; remove its entry from the file")
+    with closing(open_store(setup.store)) as store:
+        fleet = Fleet(setup.config, setup.policy, store)
+        finder = Finder(fleet.catalog, setup.make_index, setup.ranking)
+        fleet.on_catalog = finder.replace
+        library = Library(fleet)
+        async with anyio.create_task_group() as tasks:
+            for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+                with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl-C.
+                    number = getattr(signal, name)
+                    asyncio.get_running_loop().add_signal_handler(number, tasks.cancel_scope.cancel)
+            desk = Desk(fleet, finder, library, tasks, pins=setup.pins, settings=setup.settings)
+            yield Gateway(fleet, finder, library, desk, tasks)
+            tasks.cancel_scope.cancel()
+
+
+async def serve(setup: Setup, door: Door) -> None:
+    async with assembled(setup) as gateway:
+        fleet, finder = gateway.fleet, gateway.finder
+
+        async def search_is_ready() -> None:
+            await anyio.to_thread.run_sync(finder.wait, MODEL_SECONDS, abandon_on_cancel=True)
+
+        async def warn_of_slips() -> None:
+            await fleet.settle()
+            for note in fleet.unmatched():
+                log.warning("%s", note)
+
+        finder.start()
+        gateway.tasks.start_soon(lambda: fleet.run(after=search_is_ready))
+        gateway.tasks.start_soon(warn_of_slips)
+        await door.serve(GatewayServer(fleet, gateway.desk, gateway.library, gateway.tasks))
+
+
+async def inspect(setup: Setup, look: Callable[[Gateway], Awaitable[T]]) -> T:
+    """Start every server, `look` once each is up or has failed, and stop them again."""
+    seen: list[T] = []
+    async with assembled(setup) as gateway:
+        gateway.tasks.start_soon(gateway.fleet.run)
+        await gateway.fleet.settle()
+        seen.append(await look(gateway))
+    if not seen:  # A signal came first.
+        raise KeyboardInterrupt
+    return seen[0]
+
+
+def read_catalog(path: str, examples: Iterable[str] = ()) -> Catalog:
+    """The tools of a configuration's servers. For one that fails, those that were stored."""
+
+    async def look(gateway: Gateway) -> Catalog:
+        for note in gateway.fleet.unmatched():
+            log.warning("%s", note)
+        return gateway.fleet.catalog
+
+    config = read_config(path)
+    start_log(config)
+    policy = Policy(examples=[row for file in examples for row in read_requests(file)])
+    catalog = anyio.run(inspect, Setup(config=config, policy=policy), look)
+    if not len(catalog):
+        raise InputError(f"{path}: no server gave any tools; 'toolscout gateway --check' says why")
+    return catalog

@@ -1,0 +1,135 @@
+"""From an entry to a negotiated connection, and from any failure to a reason and a remedy."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import TaskStatus
+from mcp import MCPError
+from mcp.shared.dispatcher import OnNotify, OnRequest
+from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+
+from toolscout.gateway.connection import Connection
+from toolscout.gateway.entry import Entry
+from toolscout.gateway.failures import Unavailable
+from toolscout.gateway.local import Pipes, open_pipes
+from toolscout.gateway.remote import HttpStatus, WrongTransport, open_remote, refusal
+
+_CLOSE_SECONDS = 2
+
+Use = Callable[[Connection, anyio.CancelScope], Awaitable[None]]
+"""Works with a connection for as long as it lasts. The scope's deadline is that of the start."""
+
+
+class Dialler:
+    """An entry may not say all about its server, so there is a usual way and an older one.
+
+    Over HTTP that is SSE. Over stdio it skips `server/discover`, at which some servers exit.
+    """
+
+    def __init__(
+        self, entry: Entry, config: Path, on_request: OnRequest, on_notify: OnNotify
+    ) -> None:
+        self._entry = entry
+        self._config = config
+        self._handlers = on_request, on_notify
+        self._older = entry.transport == "sse"
+
+    async def dial(self, use: Use, on_failure: Callable[[Unavailable], None]) -> None:
+        """Connect and run `use`. The failure that ends it is reported before the slow clean-up."""
+        has_choice = self._entry.transport != "sse"
+        if not await self._attempt(use, on_failure, last=not has_choice):
+            self._older = not self._older
+            if not await self._attempt(use, on_failure, last=True):
+                self._older = not self._older
+
+    async def _attempt(
+        self, use: Use, on_failure: Callable[[Unavailable], None], *, last: bool
+    ) -> bool:
+        """False if the other way might do better."""
+        connection: Connection | None = None
+        pipes: Pipes | None = None
+        fitting: bool | None = None
+
+        async def report(error: BaseException) -> None:
+            nonlocal fitting
+            if fitting is None:
+                failure = await self._explain(error, pipes)
+                misfit = isinstance(failure, WrongTransport) or (
+                    pipes is not None and isinstance(_leaf(error), ConnectionClosedError | EOFError)
+                )
+                fitting = bool(connection and connection.version) or not misfit
+                if fitting or last:
+                    on_failure(failure)
+
+        start = anyio.move_on_after(self._entry.start_seconds)
+        try:
+            with start:
+                async with self._open() as (read, write), anyio.create_task_group() as tasks:
+                    pipes = read if isinstance(read, Pipes) else None
+                    dispatcher: JSONRPCDispatcher[Any] = JSONRPCDispatcher(read, write)
+                    alive = anyio.CancelScope(deadline=start.deadline)
+                    start.deadline = float("inf")
+                    await tasks.start(self._pump, dispatcher, alive)
+                    connection = Connection(dispatcher)
+                    try:
+                        with alive:
+                            await connection.negotiate(discover=not self._older)
+                            await use(connection, alive)
+                        raise TimeoutError if anyio.current_time() >= alive.deadline else EOFError
+                    except Exception as error:
+                        await report(error)
+                    start.deadline = anyio.current_time() + _CLOSE_SECONDS
+                    tasks.cancel_scope.cancel()
+            await report(TimeoutError())
+        except Exception as error:  # Whatever a server causes must cost only that server.
+            await report(error)
+        return bool(fitting)
+
+    @asynccontextmanager
+    async def _open(self) -> AsyncIterator[tuple[Any, Any]]:
+        if self._entry.transport == "stdio":
+            async with open_pipes(self._entry) as pipes:
+                yield pipes, pipes
+        else:
+            async with open_remote(self._entry, sse=self._older) as streams:
+                yield streams
+
+    async def _pump(
+        self,
+        dispatcher: JSONRPCDispatcher[Any],
+        alive: anyio.CancelScope,
+        *,
+        task_status: TaskStatus[None],
+    ) -> None:
+        await dispatcher.run(*self._handlers, task_status=task_status)
+        alive.cancel()
+
+    async def _explain(self, error: BaseException, pipes: Pipes | None) -> Unavailable:
+        entry, error = self._entry, _leaf(error)
+        cause = error.__cause__ if isinstance(error, ConnectionClosedError) else error
+        if isinstance(error, Unavailable):
+            return error
+        if refused := refusal(cause, entry, self._config):
+            return refused
+        if isinstance(cause, HttpStatus):
+            return Unavailable(f"it failed ({cause})", "try again later")
+        if isinstance(error, TimeoutError):
+            return Unavailable(
+                f"it did not answer within {entry.start_seconds:g} s",
+                'see whether it runs by itself, or raise its "startup_timeout_sec"',
+                detail=pipes.last_words() if pipes else "",
+            )
+        if isinstance(error, ConnectionClosedError | EOFError):
+            detail = str(cause or "")
+            return await pipes.why_closed() if pipes else Unavailable("it hung up", detail=detail)
+        if isinstance(error, MCPError):
+            return Unavailable(f"it answered with error {error.code}", detail=error.message[:300])
+        return Unavailable(f"it failed ({type(error).__name__})", detail=str(error)[:300])
+
+
+def _leaf(error: BaseException) -> BaseException:
+    return _leaf(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

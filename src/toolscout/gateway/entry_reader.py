@@ -1,0 +1,211 @@
+"""One entry's fields, checked and expanded. Errors name a field and never show its value."""
+
+import io
+import json
+import math
+import os
+import re
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path, PureWindowsPath
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from toolscout.errors import InputError, did_you_mean
+from toolscout.gateway.entry import CALL_SECONDS, START_SECONDS, Entry, Transport, secret_forms
+from toolscout.gateway.variables import Variables
+from toolscout.sources.files import read_text
+
+_TYPES: dict[str, Transport] = {
+    "stdio": "stdio",
+    "http": "http",
+    "streamablehttp": "http",
+    "sse": "sse",
+    "openapi": "openapi",
+}
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[\t -~]*")
+_SECRET_FLAG = re.compile(r"--?[\w-]*(?:key|token|secret|password|header|auth)[\w-]*", re.I)
+_TOOLSCOUT = re.compile(r"toolscout(?:\.exe|[\[@=].*)?", re.I)
+
+
+class EntryReader:
+    def __init__(
+        self, fields: Any, variables: Variables, folder: Path, workspace: Path, root: str
+    ) -> None:
+        self._fields = fields
+        self._variables = variables
+        self._folder = folder
+        self._workspace = workspace
+        self._root = root
+
+    def read(self, name: str) -> Entry:
+        if not isinstance(self._fields, dict):
+            raise InputError('expected an object with "command" or "url"')
+        enabled = self._texts("enabled_tools")
+        entry = Entry(
+            name=name,
+            transport=self._transport(),
+            description=text if isinstance(text := self._fields.get("description"), str) else "",
+            enabled_tools=frozenset(enabled) if "enabled_tools" in self._fields else None,
+            disabled_tools=frozenset(self._texts("disabled_tools")),
+            start_seconds=self._seconds("startup_timeout_sec", START_SECONDS),
+            call_seconds=self._seconds("tool_timeout_sec", CALL_SECONDS),
+        )
+        entry = self._local(entry) if entry.transport == "stdio" else self._remote(entry)
+        warnings = [f"the variable {name} is not set" for name in self._variables.unset]
+        if "headersHelper" in self._fields:
+            warnings.append('"headersHelper" is not run; put the values under "headers"')
+        return replace(
+            entry,
+            secrets=secret_forms([*self._variables.values, *_secrets_in(entry)]),
+            warnings=tuple(dict.fromkeys(warnings)),
+        )
+
+    def _transport(self) -> Transport:
+        if "openapi" in self._fields:
+            return "openapi"
+        if named := self._text("type"):
+            if (transport := _TYPES.get(re.sub("[-_]", "", named.lower()))) is None:
+                raise InputError(f'the type {named!r} is not served; use "stdio", "http" or "sse"')
+            return transport
+        if "command" in self._fields:
+            return "stdio"
+        if "url" in self._fields:
+            return "http"
+        guesses = (did_you_mean(key.lower(), ("command", "url")) for key in self._fields)
+        raise InputError(f'it needs "command", "url" or "openapi"{next(filter(None, guesses), "")}')
+
+    def _local(self, entry: Entry) -> Entry:
+        command, args, cwd = self._text("command"), self._texts("args"), self._text("cwd")
+        passed = {name: self._variables.lookup(name) for name in self._texts("env_vars")}
+        env = {name: value for name, value in passed.items() if value is not None}
+        env |= self._env_file() | self._mapping("env")
+        self._variables.check_inputs()
+        if not command.strip():
+            raise InputError('"command" is missing or empty')
+        # VS Code starts servers in the workspace; the others leave the folder as it is.
+        usual = self._workspace if self._root == "servers" else None
+        return replace(
+            entry,
+            command=_with_home(command),
+            args=tuple(args),
+            env=env,
+            cwd=self._workspace / _with_home(cwd) if cwd else usual,
+        )
+
+    def _remote(self, entry: Entry) -> Entry:
+        url, spec = self._text("url").strip(), self._text("openapi")
+        credentials = self._text("credentials")
+        headers = self._mapping("headers") | self._mapping("http_headers")
+        for header, variable in self._mapping("env_http_headers").items():
+            if value := self._variables.lookup(variable):
+                headers[header] = value
+        if variable := self._text("bearer_token_env_var"):
+            if not (token := self._variables.lookup(variable)):
+                raise InputError(f"its token is missing; set the variable {variable}")
+            headers["Authorization"] = f"Bearer {token}"
+        self._variables.check_inputs()
+        headers = {header: value.strip() for header, value in headers.items()}
+        for header, value in headers.items():
+            if not _HEADER_NAME.fullmatch(header):
+                raise InputError("a header's name holds a space or a sign that HTTP forbids")
+            if not _HEADER_VALUE.fullmatch(value):
+                raise InputError(f"the header {header} must be one line of ASCII")
+        if entry.transport == "openapi" and not spec:
+            raise InputError('"openapi" must be the path of the OpenAPI file')
+        if not _is_web_address(url):
+            unset = "".join(f"; set the variable {name}" for name in self._variables.unset)
+            raise InputError(f'"url" must be an http:// or https:// address{unset}')
+        path = self._folder / _with_home(spec) if spec else None
+        return replace(entry, url=url, headers=headers, spec=path, credentials=credentials)
+
+    def _env_file(self) -> dict[str, str]:
+        if not (location := self._text("envFile")):
+            return {}
+        from dotenv import dotenv_values
+
+        path = self._workspace / _with_home(location)
+        text = "" if path.is_file() and not path.stat().st_size else read_text(path)
+        values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+        return {name: value for name, value in values.items() if value is not None}
+
+    def _text(self, key: str) -> str:
+        value = self._fields.get(key)
+        if value is not None and not isinstance(value, str):
+            raise InputError(f'"{key}" must be text')
+        return self._expand(value or "", key)
+
+    def _texts(self, key: str) -> list[str]:
+        values = self._fields.get(key) or []
+        if not isinstance(values, list):
+            raise InputError(f'"{key}" must be a list, as in ["one", "two"]')
+        return [self._expand(value, key) for value in values]
+
+    def _mapping(self, key: str) -> dict[str, str]:
+        values = self._fields.get(key) or {}
+        if not isinstance(values, dict):
+            raise InputError(f'"{key}" must map names to values')
+        return {
+            name: self._expand(value, key) for name, value in values.items() if value is not None
+        }
+
+    def _expand(self, value: Any, key: str) -> str:
+        if isinstance(value, int | float):
+            return json.dumps(value)
+        if not isinstance(value, str) or "\0" in value:
+            raise InputError(f'"{key}" must hold only text and numbers')
+        # Codex has no variables, so "${" is ordinary text there.
+        return value if self._root == "mcp_servers" else self._variables.expand(value)
+
+    def _seconds(self, key: str, default: float) -> float:
+        value = self._fields.get(key, default)
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | float)
+            or not 0 < value < math.inf
+        ):
+            raise InputError(f'"{key}" must be a number of seconds above 0')
+        return float(value)
+
+
+def is_toolscout(fields: Any) -> bool:
+    """Whether the entry runs `toolscout gateway`, directly or through uvx, Python or a shell."""
+    if not isinstance(fields, dict):
+        return False
+    args = fields.get("args") if isinstance(fields.get("args"), list) else []
+    words = " ".join(map(str, [fields.get("command"), *args])).split()
+    return any(
+        _TOOLSCOUT.fullmatch(PureWindowsPath(word.strip("'\"")).name) and following == "gateway"
+        for word, following in pairwise(words)
+    )
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _secrets_in(entry: Entry) -> list[str]:
+    url = urlsplit(entry.url)
+    values = [value for name, value in entry.env.items() if name.upper() != "PATH"]
+    values += [*entry.headers.values(), *(value for _, value in parse_qsl(url.query))]
+    values += [
+        entry.credentials,
+        url.password or "",
+        url.path if len(url.path) > len("/v1/api/mcp/stream") else "",
+    ]
+    for previous, arg in pairwise(("", *entry.args)):
+        flag, _, value = arg.partition("=")
+        if _SECRET_FLAG.fullmatch(previous) or re.search("://.*@", arg):
+            values.append(arg)
+        elif _SECRET_FLAG.fullmatch(flag):
+            values.append(value)
+    return values
+
+
+def _with_home(path: str) -> str:
+    return os.path.expanduser(path)  # noqa: PTH111 - Path would drop a leading "./"

@@ -1,0 +1,120 @@
+"""All the servers of one configuration, and the one catalog that they make together."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from toolscout.catalog import Catalog, Json, Tool, qualify
+from toolscout.gateway.config import Config
+from toolscout.gateway.entry import Entry
+from toolscout.gateway.listing import Listing, Shelf
+from toolscout.gateway.mcp_upstream import McpUpstream
+from toolscout.gateway.offers import Announce
+from toolscout.gateway.policy import Policy, names_of
+from toolscout.gateway.upstream import Upstream
+from toolscout.stores import Store
+
+_BETWEEN_STARTS_SECONDS = 0.15
+
+log = logging.getLogger(__name__)
+
+
+class Fleet:
+    def __init__(self, config: Config, policy: Policy, store: Store) -> None:
+        self.config = config
+        self.catalog = Catalog()
+        """The permitted tools. It depends on what the servers list, never on who came first."""
+        self.on_catalog: Callable[[Catalog], None] | None = None
+        self.listeners: set[Announce] = set()
+        self.started_at = anyio.current_time()
+        self._policy = policy
+        self._permitted: dict[str, tuple[Listing, list[Tool]]] = {}
+        self._by_full_name: dict[str, Tool] = {}
+        self._changed = anyio.Event()
+        self.upstreams: dict[str, Upstream] = {}
+        self.upstreams = {entry.name: self._upstream(entry, store) for entry in config.entries}
+        self._on_change()
+
+    @property
+    def servers(self) -> list[McpUpstream]:
+        return [one for one in self.upstreams.values() if isinstance(one, McpUpstream)]
+
+    @property
+    def unlisted(self) -> list[Upstream]:
+        """Those that are starting and whose tools nobody knows yet."""
+        return [one for one in self.upstreams.values() if one.listing is None and not one.settled]
+
+    def by_full_name(self, name: str) -> Tool | None:
+        """By `server__name`, which works whether or not the tool goes by it at the moment."""
+        return self._by_full_name.get(name)
+
+    def upstream_of(self, tool: Tool) -> Upstream:
+        return self.upstreams[tool.server or ""]
+
+    def definition_of(self, tool: Tool) -> Json:
+        return self._permitted[tool.server or ""][0].definitions[tool.original_name]
+
+    def unmatched(self) -> list[str]:
+        listings = [one.listing for one in self.upstreams.values()]
+        tools = [tool for listing in listings if listing for tool in listing.tools]
+        return self._policy.unmatched(tools) if all(listings) else []
+
+    async def run(self, *, after: Callable[[], Awaitable[object]] | None = None) -> None:
+        """Keep every server connected, until cancelled.
+
+        With `after`, servers whose tools are stored start after it and in turn, unless they are
+        called first. Twenty starting at once would take the processor from the first search.
+        """
+        async with anyio.create_task_group() as tasks:
+            for upstream in self.upstreams.values():
+                tasks.start_soon(upstream.run)
+                if after is None or upstream.listing is None:
+                    upstream.wake()
+            if after:
+                await after()
+                for upstream in self.upstreams.values():
+                    await anyio.sleep(_BETWEEN_STARTS_SECONDS)
+                    if not upstream.settled:
+                        upstream.wake()
+
+    async def wait_until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self._changed.wait()
+
+    async def settle(self) -> None:
+        await self.wait_until(lambda: all(one.settled for one in self.upstreams.values()))
+
+    def _upstream(self, entry: Entry, store: Store) -> Upstream:
+        for warning in entry.warnings:
+            log.warning("%s: %s", entry.name, warning)
+        if entry.transport == "openapi":
+            from toolscout.gateway.api import ApiUpstream
+
+            return ApiUpstream(entry, self._on_change)
+        path = self.config.path
+        shelf = Shelf(store, path, entry)
+        return McpUpstream(
+            entry, self._on_change, config=path, shelf=shelf, announce=self._announce
+        )
+
+    def _on_change(self) -> None:
+        fresh = {
+            name: (one.listing, self._policy.apply(one.listing.tools, one.entry))
+            for name, one in self.upstreams.items()
+            if one.listing and one.listing is not self._permitted.get(name, [None])[0]
+        }
+        if fresh:
+            self._permitted = dict(sorted((self._permitted | fresh).items()))
+            self.catalog = Catalog(
+                qualify(t for _, tools in self._permitted.values() for t in tools)
+            )
+            self._by_full_name = {names_of(tool)[1]: tool for tool in self.catalog}
+            if self.on_catalog:
+                self.on_catalog(self.catalog)
+        self._changed.set()
+        self._changed = anyio.Event()
+
+    async def _announce(self, method: str, params: Json) -> None:
+        for listener in [*self.listeners]:
+            await listener(method, params)

@@ -1,0 +1,108 @@
+"""What a server offers: read page by page, checked item by item, and kept for the next start."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from toolscout.catalog import Json, Tool
+from toolscout.errors import InputError, StoreError
+from toolscout.formats.definitions import read_tool
+from toolscout.gateway.connection import Connection
+from toolscout.gateway.entry import Entry
+from toolscout.gateway.failures import Unavailable
+from toolscout.stores import Store
+
+MAX_ITEMS = 10_000
+MAX_LIST_BYTES = 64 * 2**20
+FORMAT = 1
+_KIND = "gateway-listing"
+_MCP_FIELDS = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
+_METHODS = {
+    "tools": "tools/list",
+    "prompts": "prompts/list",
+    "resources": "resources/list",
+    "resourceTemplates": "resources/templates/list",
+}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One server's tools, under the names that it gave them."""
+
+    definitions: dict[str, Json] = field(default_factory=dict)
+    tools: tuple[Tool, ...] = field(default=(), compare=False)
+    problems: tuple[str, ...] = ()
+
+
+def read_listing(items: Iterable[Any], server: str) -> Listing:
+    definitions, tools, problems = {}, [], []
+    for position, item in enumerate(items, 1):
+        try:
+            if not isinstance(item, dict):
+                raise InputError("it is not an object")
+            tool = read_tool({key: item[key] for key in _MCP_FIELDS if key in item}, server)
+        except InputError as error:
+            problems.append(f"tool {position} was left out: {error}")
+            continue
+        if tool.name not in definitions:
+            definitions[tool.name] = item
+            tools.append(tool)
+        elif definitions[tool.name] != item:
+            problems.append(f"tool {position} was left out: an earlier one is named {tool.name!r}")
+    return Listing(definitions, tuple(tools), tuple(problems))
+
+
+async def read_pages(connection: Connection, kind: str) -> list[Any]:
+    """Every page, up to a cursor that was seen before. An empty cursor is a cursor."""
+    items: list[Any] = []
+    cursors: set[str] = set()
+    params: Json = {}
+    size = 0
+    while True:
+        page = await connection.request(_METHODS[kind], params)
+        if not isinstance(page.get(kind), list):
+            raise Unavailable(f"its list of {kind} is malformed", "update the server")
+        items += page[kind]
+        size += len(json.dumps(page))
+        if max(len(items), len(cursors)) > MAX_ITEMS or size > MAX_LIST_BYTES:
+            raise Unavailable(
+                f"it lists more than {MAX_ITEMS:,} {kind} or {MAX_LIST_BYTES >> 20} MiB",
+                "have it offer fewer",
+            )
+        cursor = page.get("nextCursor")
+        if not isinstance(cursor, str) or cursor in cursors:
+            return items
+        cursors.add(cursor)
+        params = {"cursor": cursor}
+
+
+class Shelf:
+    """The stored copy of one server's tools and prompts. Losing it only slows the next start."""
+
+    def __init__(self, store: Store, config: Path, entry: Entry) -> None:
+        self._store = store
+        # Not the arguments, environment or headers: even a digest of a password can be guessed.
+        identity = [str(config), entry.name, entry.command, urlsplit(entry.url).hostname]
+        self._key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+
+    def read(self) -> Json | None:
+        try:
+            stored = json.loads(self._store.get(_KIND, self._key) or "null")
+        except (StoreError, ValueError) as error:
+            log.warning("a stored list of tools cannot be read: %s", error)
+            return None
+        return stored if isinstance(stored, dict) and stored.get("version") == FORMAT else None
+
+    def write(self, listing: Listing, prompts: list[Json]) -> None:
+        stored = {"version": FORMAT, "tools": [*listing.definitions.values()], "prompts": prompts}
+        try:
+            self._store.update(_KIND, self._key, lambda _: json.dumps(stored).encode())
+        except StoreError as error:
+            log.warning("a list of tools cannot be stored: %s", error)

@@ -1,0 +1,32 @@
+"""The gateway's log: one line an event, on standard error, with every known secret hidden."""
+
+import logging
+import sys
+
+from toolscout.gateway.config import Config
+from toolscout.gateway.entry import redact
+
+_LONGEST_LINE = 1000
+
+
+class _Line(logging.Formatter):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self._secrets = {secret for entry in config.entries for secret in entry.secrets}
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = record.getMessage()
+        if record.exc_info and record.exc_info[0]:
+            text += f": {record.exc_info[0].__name__}"
+        shown = redact(text, self._secrets)[:_LONGEST_LINE]
+        return "toolscout: " + "".join(c if c.isprintable() else " " for c in shown)
+
+
+def start_log(config: Config, *, quiet: bool = False) -> None:
+    handler = logging.NullHandler() if quiet else logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Line(config))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("toolscout").setLevel(logging.INFO)
+    # These quote addresses and what servers send. The gateway reports their failures itself.
+    for name in ("mcp.client", "httpx2", "httpcore2"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)

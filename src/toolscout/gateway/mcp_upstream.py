@@ -1,0 +1,227 @@
+"""An MCP server: kept connected, followed as it changes, and retried when it fails.
+
+Invariants:
+- Only `run` opens and closes connections, so no caller's cancellation can leak one.
+- A request is sent twice only if the first copy is known not to have reached the server.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import MCPError, types
+from mcp.client.oauth import OAuthError
+from mcp.shared.exceptions import ConnectionClosedError
+
+from toolscout.catalog import Json, Tool
+from toolscout.gateway import relay
+from toolscout.gateway.callers import Caller
+from toolscout.gateway.connection import IDENTITY, Connection
+from toolscout.gateway.dialling import Dialler
+from toolscout.gateway.entry import Entry
+from toolscout.gateway.failures import Disconnected, OutcomeUnknown, Unavailable
+from toolscout.gateway.listing import Listing, Shelf, read_listing, read_pages
+from toolscout.gateway.offers import Announce, Offers
+from toolscout.gateway.remote import refusal
+from toolscout.gateway.upstream import Upstream
+
+FIRST_RETRY_SECONDS = 1.0
+LAST_RETRY_SECONDS = 300.0
+RELIST_SECONDS = 300.0
+_STEADY_SECONDS = 30.0
+_SLOW_SECONDS = 5.0
+_PATIENCE_SECONDS = 20.0
+_BETWEEN_LISTS_SECONDS = 0.2
+
+log = logging.getLogger(__name__)
+
+
+class McpUpstream(Upstream):
+    def __init__(
+        self,
+        entry: Entry,
+        on_change: Callable[[], None],
+        *,
+        config: Path,
+        shelf: Shelf,
+        announce: Announce,
+    ) -> None:
+        super().__init__(entry, on_change)
+        self.offers = Offers(entry.name, announce, self._keep)
+        self._config = config
+        self._shelf = shelf
+        self._dialler = Dialler(entry, config, self._on_request, self._on_notify)
+        self._connection: Connection | None = None
+        self._scope = anyio.CancelScope()
+        self._given_up = False
+        self._relays: list[relay.Relay] = []
+        self._woken, self._decided, self._stale = anyio.Event(), anyio.Event(), anyio.Event()
+        self._dialled_at = math.inf
+        if entry.problem:
+            self._fail(Unavailable(entry.problem, remedy=""))
+        elif stored := shelf.read():
+            self.listing = read_listing(stored["tools"], entry.name)
+            self.offers.items["prompts"] = stored["prompts"]
+
+    @property
+    def trouble(self) -> str | None:
+        if not self.settled and anyio.current_time() - self._dialled_at > _SLOW_SECONDS:
+            return "it is slow to start; try again shortly, or run 'toolscout gateway --check'"
+        return super().trouble
+
+    async def run(self) -> None:
+        await self._woken.wait()
+        delay = FIRST_RETRY_SECONDS
+        while not self.entry.problem:
+            self._dialled_at = anyio.current_time()
+            await self._dialler.dial(self._use, self._down)
+            if anyio.current_time() - self._dialled_at > _STEADY_SECONDS + self.entry.start_seconds:
+                delay = FIRST_RETRY_SECONDS
+            with anyio.move_on_after(delay):
+                await self._woken.wait()
+            delay = min(delay * 2, LAST_RETRY_SECONDS)
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def wait_until_ready(self) -> None:
+        if self.ready or self.entry.problem:
+            return
+        now = anyio.current_time()
+        # An attempt that has long been under way is unlikely to end well in the next moment.
+        began = min(now, self._dialled_at) if self._woken.is_set() else now
+        self.wake()
+        with anyio.CancelScope(deadline=max(began + _PATIENCE_SECONDS, now + 1)):
+            await self._decided.wait()
+
+    async def call(self, tool: Tool, arguments: Json, caller: Caller) -> Json:
+        listed = self.listing.definitions.get(tool.original_name) if self.listing else None
+        params = {"name": listed["name"] if listed else tool.original_name, "arguments": arguments}
+        return await self.forward("tools/call", params, caller, tool.input_schema)
+
+    async def forward(
+        self, method: str, params: Json, caller: Caller, input_schema: Json | None = None
+    ) -> Json:
+        with suppress(Disconnected):
+            return await self._send(method, params, caller, input_schema)
+        return await self._send(method, params, caller, input_schema)
+
+    async def _send(
+        self, method: str, params: Json, caller: Caller, input_schema: Json | None
+    ) -> Json:
+        await self.wait_until_ready()
+        if (connection := self._connection) is None:
+            raise Unavailable(self.trouble or "it is still starting; try again shortly", remedy="")
+        request = relay.Relay(caller, self.entry.call_seconds)
+        self._relays.append(request)
+        try:
+            return await request.send(connection, method, params, input_schema)
+        except (ConnectionClosedError, OAuthError) as error:
+            cause = error if isinstance(error, OAuthError) else error.__cause__
+            if (refused := refusal(cause, self.entry, self._config)) is None:
+                self._stale.set()
+                raise OutcomeUnknown("the connection ended before it answered") from None
+            if isinstance(refused, Disconnected) and connection is self._connection:
+                self._down(refused)
+                self._given_up = True
+                self._scope.cancel()
+            self._stale.set()
+            raise refused from None
+        except MCPError as error:
+            raise MCPError(error.code, self.entry.redact(error.message), error.data) from None
+        except (TimeoutError, anyio.get_cancelled_exc_class()) as error:
+            self._stale.set()  # Listing again tells a slow tool from a hung server.
+            if isinstance(error, TimeoutError):
+                raise OutcomeUnknown(f"no answer came in {self.entry.call_seconds:g} s") from None
+            raise
+        finally:
+            self._relays.remove(request)
+
+    async def _use(self, connection: Connection, start: anyio.CancelScope) -> None:
+        if connection.server_name == IDENTITY["name"]:
+            raise Unavailable("it is a toolscout gateway itself", "remove the entry")
+        await self._list_tools(connection)
+        start.deadline = math.inf
+        self._connection, self._scope, self.protocol = connection, start, connection.version
+        self.ready, self.failure, self.offers.connection = True, None, connection
+        self._decide()
+        self._on_change()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self.offers.follow, connection, self.entry.start_seconds)
+            while True:
+                with anyio.move_on_after(RELIST_SECONDS):
+                    await self._stale.wait()
+                await self._list_again(connection)
+                await anyio.sleep(_BETWEEN_LISTS_SECONDS)
+
+    async def _list_again(self, connection: Connection) -> None:
+        try:
+            with anyio.fail_after(self.entry.start_seconds):
+                await self._list_tools(connection)
+        except TimeoutError:
+            if not self._relays:  # Otherwise it may only be busy, and a restart would lose work.
+                raise
+            self._stale.set()
+        except ConnectionClosedError:
+            raise
+        except MCPError as error:
+            log.warning("%s: its tools cannot be listed again: %s", self.name, error)
+
+    async def _list_tools(self, connection: Connection) -> None:
+        self._stale = anyio.Event()
+        try:
+            items = await read_pages(connection, "tools")
+        except MCPError as error:
+            # Asked in any case, since some servers with tools forget to declare them.
+            if connection.offers("tools") or isinstance(error, ConnectionClosedError):
+                raise
+            items = []
+        if self.listing is None or items != [*self.listing.definitions.values()]:
+            listing = await anyio.to_thread.run_sync(read_listing, items, self.name)
+            if listing.problems and not listing.tools:
+                raise Unavailable("none of its tools can be read", detail=listing.problems[0])
+            if self._list(listing):
+                await self._keep()
+
+    async def _keep(self) -> None:
+        listing, prompts = self.listing or Listing(), self.offers.items["prompts"]
+        await anyio.to_thread.run_sync(self._shelf.write, listing, prompts)
+
+    def _down(self, failure: Unavailable) -> None:
+        if self._given_up:  # Reported already, by the caller who now waits for the next one.
+            self._given_up = False
+            return
+        failure.detail = self.entry.redact(failure.detail)
+        self._connection, self._woken = None, anyio.Event()
+        self._fail(failure)
+        self._decide()
+
+    def _decide(self) -> None:
+        self._decided.set()
+        self._decided = anyio.Event()
+
+    async def _on_request(self, _: Any, method: str, params: Mapping[str, Any] | None) -> Json:
+        if method == "ping":
+            return {}
+        # Over stdio a question does not say which call it belongs to; the newest is likeliest.
+        request = relay.current.get()
+        if request not in self._relays:
+            request = min(reversed(self._relays), key=lambda r: r.questions, default=None)
+        if request is None:
+            raise MCPError(
+                types.METHOD_NOT_FOUND, f"The gateway relays {method} only during a call"
+            )
+        return await request.ask(method, params)
+
+    async def _on_notify(self, _: Any, method: str, params: Mapping[str, Any] | None) -> None:
+        # An acknowledged subscription covers only what changes from then on.
+        if method in (
+            "notifications/tools/list_changed",
+            "notifications/subscriptions/acknowledged",
+        ):
+            self._stale.set()
+        await self.offers.notified(method, dict(params or {}))

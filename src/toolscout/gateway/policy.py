@@ -1,0 +1,70 @@
+"""Which tools the user permits, and what the user adds to them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from toolscout.catalog import Tool, qualified_name
+from toolscout.gateway.entry import Entry
+from toolscout.sources.requests import Request
+
+
+class Policy:
+    """Patterns and examples mean a tool by its own name or by `server__name`.
+
+    So they keep their meaning when another server brings a tool of the same name.
+    """
+
+    def __init__(
+        self, allow: Sequence[str] = (), deny: Sequence[str] = (), examples: Iterable[Request] = ()
+    ) -> None:
+        self._allow = allow
+        self._deny = deny
+        self._examples: dict[str, list[str]] = defaultdict(list)
+        for request in examples:
+            for name in request.tools:
+                self._examples[name].append(request.query)
+
+    def apply(self, tools: Iterable[Tool], entry: Entry) -> list[Tool]:
+        """The permitted tools, with their examples."""
+        return [self._with_examples(tool) for tool in tools if self._permits(tool, entry)]
+
+    def unmatched(self, tools: Sequence[Tool]) -> list[str]:
+        """What names no tool, which is likely a slip once every server is listed."""
+        notes = [
+            f"{flag} {pattern!r} matches no tool"
+            for flag, patterns in (("--allow", self._allow), ("--deny", self._deny))
+            for pattern in patterns
+            if not any(_matches(tool, [pattern]) for tool in tools)
+        ]
+        if unknown := sorted(self._examples.keys() - {n for tool in tools for n in names_of(tool)}):
+            more = f" and {len(unknown) - 1} more" if len(unknown) > 1 else ""
+            notes.append(f"the examples for {unknown[0]!r}{more} match no tool")
+        return notes
+
+    def _permits(self, tool: Tool, entry: Entry) -> bool:
+        name = tool.original_name
+        return (
+            (entry.enabled_tools is None or name in entry.enabled_tools)
+            and name not in entry.disabled_tools
+            and (not self._allow or _matches(tool, self._allow))
+            and not _matches(tool, self._deny)
+        )
+
+    def _with_examples(self, tool: Tool) -> Tool:
+        added = [query for name in names_of(tool) for query in self._examples.get(name, ())]
+        return replace(tool, examples=[*dict.fromkeys([*tool.examples, *added])]) if added else tool
+
+
+def names_of(tool: Tool) -> tuple[str, str]:
+    return tool.original_name, qualified_name(tool.server or "", tool.original_name)
+
+
+def _matches(tool: Tool, patterns: Sequence[str]) -> bool:
+    own, qualified = (name.casefold() for name in names_of(tool))
+    for pattern in map(str.casefold, patterns):
+        # Only a pattern with "__" is about servers: "git*" must not admit all of "github".
+        if fnmatchcase(own, pattern) or ("__" in pattern and fnmatchcase(qualified, pattern)):
+            return True
+    return False

@@ -1,0 +1,123 @@
+"""The Streamable HTTP and SSE transports towards a server, and what their failures mean."""
+
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.oauth import OAuthError, OAuthUnavailableError
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from toolscout.gateway.entry import Entry
+from toolscout.gateway.failures import Disconnected, Unavailable
+from toolscout.gateway.local import MAX_MESSAGE_BYTES, TOO_LARGE
+from toolscout.gateway.logins import auth_for, uses_oauth
+
+_CONNECT_SECONDS = 15
+
+
+class HttpStatus(httpx2.RequestError):
+    """A refusal by HTTP rather than by MCP. The SDK would report it without its status."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"HTTP {status}")
+        self.status = status
+
+
+class SessionLost(HttpStatus):
+    pass
+
+
+class WrongTransport(Unavailable):
+    """The address does not take this transport, and may take the other."""
+
+
+@asynccontextmanager
+async def open_remote(entry: Entry, *, sse: bool) -> AsyncIterator[tuple[Any, Any]]:
+    if sse:
+        async with sse_client(
+            entry.url,
+            httpx_client_factory=lambda headers=None, timeout=None, auth=None: _client(entry),
+            max_sse_event_size=MAX_MESSAGE_BYTES,
+        ) as streams:
+            yield streams
+        return
+    async with (
+        await anyio.to_thread.run_sync(_client, entry) as client,  # Loads the certificates.
+        streamable_http_client(
+            entry.url,
+            http_client=client,
+            max_sse_event_size=MAX_MESSAGE_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
+    ):
+        yield streams
+
+
+def refusal(error: BaseException | None, entry: Entry, config: Path) -> Unavailable | None:
+    """The failure, if it is one that shows that the request did not run."""
+    match error:
+        case OAuthUnavailableError():
+            return Unavailable("its login cannot be refreshed at the moment", "try again later")
+        case OAuthError():
+            command = shlex.join(["toolscout", "login", entry.name, "--config", str(config)])
+            return Unavailable("it needs a login", f"run: {command}", detail=str(error))
+        case HttpStatus(status=401 | 403):
+            remedy = 'correct the "headers" of its entry'
+            return Unavailable(f"it refused the credentials ({error})", remedy)
+        case SessionLost():
+            return Disconnected(f"it no longer knows the session ({error})")
+        case HttpStatus(status=400 | 404 | 405):
+            return WrongTransport(f"its address serves no MCP ({error})", 'correct its "url"')
+        case HttpStatus(status=status) if status < 500:
+            return Unavailable(f"it refused the request ({error})", "try again later")
+        case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            remedy = 'check that it is running and that its "url" is right'
+            return Disconnected("it cannot be reached", remedy, detail=str(error))
+    return None
+
+
+def _client(entry: Entry) -> httpx2.AsyncClient:
+    auth = auth_for(entry) if uses_oauth(entry) else None
+
+    async def check(response: httpx2.Response) -> None:
+        status, headers = response.status_code, response.headers
+        is_stream = status < 400 and "event-stream" in headers.get("content-type", "")
+        if not is_stream and isinstance(response.stream, httpx2.AsyncByteStream):
+            response.stream = _Bounded(response.stream)
+        if status < 400 or (auth and (status == 401 or "www-authenticate" in headers)):
+            return
+        # The protocol says 404 for a session that a restart lost; many servers say 400.
+        if status in (400, 404) and "mcp-session-id" in response.request.headers:
+            raise SessionLost(status)
+        if status in (401, 403) or b'"jsonrpc"' not in await response.aread():
+            raise HttpStatus(status)
+
+    return httpx2.AsyncClient(
+        headers=dict(entry.headers),
+        auth=auth,
+        # Each request has a deadline of its own, and an idle event stream is healthy.
+        timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        event_hooks={"response": [check]},
+    )
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._body:
+            size += len(chunk)
+            if size > MAX_MESSAGE_BYTES:
+                raise httpx2.ReadError(TOO_LARGE)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._body.aclose()

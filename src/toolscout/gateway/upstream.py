@@ -1,0 +1,71 @@
+"""Whatever stands behind one entry of the configuration."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from toolscout.catalog import Json, Tool
+from toolscout.gateway.callers import Caller
+from toolscout.gateway.entry import Entry
+from toolscout.gateway.failures import Unavailable
+from toolscout.gateway.listing import Listing
+
+log = logging.getLogger(__name__)
+
+
+class Upstream(ABC):
+    def __init__(self, entry: Entry, on_change: Callable[[], None]) -> None:
+        self.entry = entry
+        self.name = entry.name
+        self.listing: Listing | None = None
+        """None until the tools are known, from the store or from the server."""
+        self.failure: Unavailable | None = None
+        self.ready = False
+        self.protocol = ""
+        self._on_change = on_change
+
+    @property
+    def settled(self) -> bool:
+        """Whether its first start has ended, well or badly."""
+        return self.ready or self.failure is not None
+
+    @property
+    def trouble(self) -> str | None:
+        """The reason and the remedy, while its tools cannot be called."""
+        return str(self.failure) if self.failure else None
+
+    @abstractmethod
+    async def run(self) -> None:
+        """Keep it usable, until cancelled."""
+
+    @abstractmethod
+    def wake(self) -> None:
+        """Start it now, or try again now, instead of when its turn comes."""
+
+    @abstractmethod
+    async def wait_until_ready(self) -> None:
+        """Wake it, and wait as long as a caller should. It may still be down afterwards."""
+
+    @abstractmethod
+    async def call(self, tool: Tool, arguments: Json, caller: Caller) -> Json:
+        """MCP's result. Raises `Unavailable`, `OutcomeUnknown`, or the server's own `MCPError`."""
+
+    def _fail(self, failure: Unavailable) -> None:
+        if str(failure) != str(self.failure):
+            log.warning("%s: %s%s", self.name, failure, failure.detail and f" ({failure.detail})")
+        self.ready, self.failure = False, failure
+        self._on_change()
+
+    def _list(self, listing: Listing) -> bool:
+        """Replace its tools all at once. Says whether they changed."""
+        if listing == self.listing:
+            return False
+        if listing.problems:
+            log.warning("%s: %s", self.name, summary(listing.problems))
+        self.listing = listing
+        self._on_change()
+        return True
+
+
+def summary(problems: tuple[str, ...]) -> str:
+    return problems[0] + (f" (and {len(problems) - 1} more)" if len(problems) > 1 else "")
