@@ -51,9 +51,9 @@ def test_sdk_objects():
 
 
 def test_geminis_dialect_becomes_json_schema():
-    unit = {"type": "STRING", "enum": ["C"], "nullable": True, "maxLength": "1"}
+    unit = {"type": "STRING", "enum": ["C"], "nullable": True, "maxLength": "1", "maximum": "2.5"}
     [loaded] = load(BARE | {"parameters": {"type": "OBJECT", "properties": {"unit": unit}}})
-    expected = {"type": ["string", "null"], "enum": ["C", None], "maxLength": 1}
+    expected = {"type": ["string", "null"], "enum": ["C", None], "maxLength": 1, "maximum": 2.5}
     assert loaded.input_schema["properties"]["unit"] == expected
 
 
@@ -208,6 +208,8 @@ def test_encodings_and_line_ends(name, encoding, tmp_path):
         ("t.jsonl", b'{"name": "a"}\n{"name": "b"\n{"name": "c"}', "starts on line 2"),
         ("t.yaml", b"name: a\nname: b", "t.yaml:2: the key 'name' appears twice"),
         ("t.yaml", b"tools:\n\t- name: a", "t.yaml:2:1: .*tabs"),
+        ("t.yaml", "name:\xa0a\ndescription: b".encode(), "no-break space"),
+        ("t.json", b"```json\n[]\n```", "Markdown code fence"),
         ("t.yaml", b"&a [*a]", "no finished anchor"),
         ("t.yaml", b"# only a note", "it lists no tools"),
     ],

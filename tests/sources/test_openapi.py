@@ -98,7 +98,11 @@ def test_a_body_that_cannot_stand_among_the_parameters_is_one_argument(schema):
         ({"anyOf": [TEXT, {"type": "null"}]}, {"type": ["string", "null"]}),
         ({"minimum": 0, "exclusiveMinimum": True}, {"exclusiveMinimum": 0}),
         ({"type": "string", "enum": [0, 1]}, {"enum": [0, 1]}),
-        ({"type": "string", "pattern": r"\p{L}+", "maxLength": "9", "x-a": 1, "xml": {}}, TEXT),
+        ({"type": "string", "pattern": r"\p{L}+", "maxLength": -9, "x-a": 1, "xml": {}}, TEXT),
+        (
+            {"maximum": "2.5", "maxLength": 9.0, "multipleOf": 0.01},
+            {"maximum": 2.5, "maxLength": 9},
+        ),
         ({"const": "a", "example": "a"}, {"enum": ["a"]}),
         ({"allOf": [TEXT, {"example": "a"}]}, TEXT | {"examples": ["a"]}),
         (
@@ -141,6 +145,13 @@ def test_a_huge_graph_is_cut_to_size_with_the_required_parts_first():
     assert len(json.dumps(loaded, separators=(",", ":"))) <= 8000
     assert "Details left out" in json.dumps(loaded)
     assert not Validator(loaded).is_valid({"needed": {"a": {"b": 1}}})
+
+
+def test_a_schema_that_fits_keeps_all_its_prose():
+    inner = {"type": "object", "properties": {"a": TEXT | {"description": "Inner."}}}
+    properties = {f"p{n}": {"description": "Word. " * 100 + "End."} for n in range(10)}
+    properties["inner"] = inner
+    assert posted({"properties": properties})["properties"] == properties
 
 
 def test_long_chains_of_references_end():

@@ -89,4 +89,5 @@ def test_every_tool_of_a_3_mb_spec_is_delivered_whole(openai_catalog):
 def test_a_cut_schema_still_tells_good_calls_from_bad(openai_catalog):
     validator = Validator(openai_catalog["createChatCompletion"].input_schema)
     assert validator.is_valid({"model": "any", "messages": [{"role": "user", "content": "Hi"}]})
-    assert not validator.is_valid({"model": "any", "messages": [{"role": "robot"}]})
+    assert not validator.is_valid({"model": "any", "messages": ["Hi"]})
+    assert "tool_call_id" in json.dumps(validator.schema["properties"]["messages"])

@@ -1,7 +1,7 @@
 """Tool definitions as MCP and the providers write them, read into `Tool`."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from toolscout.catalog import Json, Tool
@@ -13,6 +13,9 @@ from toolscout.formats.schema import (
     normalize_input_schema,
     normalize_output_schema,
 )
+
+MAX_TOOLS = 1_000_000
+TOO_MANY = f"more than {MAX_TOOLS:,} tools; split the catalog"
 
 _GROUP_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations", "result")
 _INPUT_KEYS = (
@@ -51,12 +54,14 @@ def find_definitions(
         raise InputError(TOO_DEEP)
     value = unwrap(value)
     if isinstance(value, Mapping):
-        value = dict(value)
-        key = next((key for key in _GROUP_KEYS if _is_group(value.get(key))), None)
+        value = value if isinstance(value, dict) else dict(value)
+        key = next((key for key in _GROUP_KEYS if key in value and _is_group(value[key])), None)
         if key and not has_schema(value):
             yield from find_definitions(value[key], _group_name(value) or server, _depth + 1)
             return
     elif _is_group(value):
+        if isinstance(value, Sized) and len(value) > MAX_TOOLS:
+            raise InputError(TOO_MANY)
         for item in value:
             yield from find_definitions(item, server, _depth + 1)
         return

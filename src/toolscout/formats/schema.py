@@ -1,6 +1,8 @@
 """The dialects that tool schemas come in, turned into plain JSON Schema."""
 
 import json
+import math
+import re
 from typing import Any
 
 from toolscout.catalog import Json
@@ -27,7 +29,9 @@ _HOLD_SCHEMAS = (
     "prefixItems",
 )
 _HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
-_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
+COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
+_NUMBERS = (*COUNTS, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_NUMERAL = re.compile(r"\s*-?[0-9]{1,20}(\.[0-9]{1,20})?\s*")
 _STRUCTURE = {*_HOLD_SCHEMAS, *_HOLD_NAMED_SCHEMAS, "$ref", "$schema", "required", "if"}
 
 
@@ -67,8 +71,20 @@ def is_sketch(schema: Any) -> bool:
 
 def json_type(name: Any) -> str | None:
     """Gemini writes types in capitals, and others write Python's."""
-    name = name.lower() if isinstance(name, str) else ""
+    name = name.strip().lower() if isinstance(name, str) else ""
     return name if name in _JSON_TYPES else _PYTHON_TYPES.get(name)
+
+
+def numbers(schema: Json) -> Json:
+    """Its keywords that hold numbers. Gemini's REST API, for one, writes them as text."""
+    found = {}
+    for key in _NUMBERS:
+        value = schema.get(key)
+        if isinstance(value, str) and (numeral := _NUMERAL.fullmatch(value)):
+            value = float(value) if numeral[1] else int(value)
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
+            found[key] = int(value) if key in COUNTS and value == int(value) else value
+    return found
 
 
 def _lists_arguments(schema: Json) -> bool:
@@ -103,10 +119,7 @@ def _normalize(schema: Any) -> Any:
     for key in _HOLD_NAMED_SCHEMAS:
         if isinstance(normal.get(key), dict):
             normal[key] = {name: _normalize(member) for name, member in normal[key].items()}
-    for key in _COUNTS:
-        # Gemini's REST API writes 64-bit integers as text.
-        if isinstance(count := normal.get(key), str) and count.isdecimal() and len(count) < 20:
-            normal[key] = int(count)
+    normal |= numbers(normal)
     if isinstance(normal.get("type"), str):
         _normalize_type(normal)
     return normal

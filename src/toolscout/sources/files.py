@@ -54,6 +54,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}:{line}: not UTF-8 or UTF-16; save it as UTF-8") from error
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
+    if text.startswith("```"):
+        raise InputError(f"{path}:1: it is wrapped in a Markdown code fence; remove the ``` lines")
     return text
 
 

@@ -11,9 +11,10 @@ from typing import Any
 
 from toolscout.catalog import Catalog, Tool, qualify
 from toolscout.errors import InputError, ToolscoutWarning
+from toolscout.formats.definitions import MAX_TOOLS, TOO_MANY
 from toolscout.sources.files import JSON_SUFFIXES, STANDARD_INPUT, YAML_SUFFIXES, as_path
 from toolscout.sources.openapi.source import OpenAPI
-from toolscout.sources.reading import MAX_TOOLS, TOO_MANY, Reading, read_file, read_value
+from toolscout.sources.reading import Reading, read_file, read_value
 from toolscout.sources.requests import RequestSource, match_tools, read_requests
 
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__")

@@ -11,6 +11,8 @@ from typing import Any
 from toolscout.catalog import Tool
 from toolscout.errors import InputError
 from toolscout.formats.definitions import (
+    MAX_TOOLS,
+    TOO_MANY,
     find_definitions,
     has_schema,
     has_sketch,
@@ -23,9 +25,6 @@ from toolscout.sources.files import as_path, parse_documents, read_document, rea
 from toolscout.sources.openapi.source import OpenAPI, read_api
 from toolscout.sources.openapi.spec import Spec, is_spec
 from toolscout.sources.openapi.tools import read_spec
-
-MAX_TOOLS = 1_000_000
-TOO_MANY = f"more than {MAX_TOOLS:,} tools; split the catalog"
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Labelled requests: the rows of examples, queries and conversations files."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -176,6 +177,7 @@ def _read_request(row: Any, place: str, lang: Any = None) -> Request:
 
 def _language(tag: Any) -> str | None:
     """`KO` as `ko`, and `pt_br` as `pt-BR`."""
-    language, *rest = str(tag or "").strip().replace("_", "-").split("-")
+    text = unicodedata.normalize("NFKC", str(tag or "")).strip().rstrip(".")
+    language, *rest = text.replace("_", "-").split("-")
     subtags = [part.title() if len(part) == 4 else part.upper() for part in rest]
     return "-".join([language.lower(), *subtags]) or None

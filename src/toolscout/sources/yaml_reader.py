@@ -38,11 +38,19 @@ def parse_yaml(text: str, path: Path) -> list[tuple[str, Any]]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else str(path)
-        tab = mark and text[mark.index : mark.index + 1] == "\t"
-        cause = "indent with spaces, not tabs" if tab else error.problem
+        cause = _cause(error, text, mark.index if mark else 0)
         raise InputError(f"{place}: not valid YAML: {cause}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from error
+
+
+def _cause(error: yaml.MarkedYAMLError, text: str, index: int) -> str | None:
+    """The two causes that cannot be seen in an editor get words of their own."""
+    if text[index : index + 1] == "\t":
+        return "indent with spaces, not tabs"
+    if re.search(r"[:-]\xa0|^ *\xa0", text[max(index - 200, 0) : index + 80], re.MULTILINE):
+        return f"{error.problem}; a no-break space stands near here, so retype the spaces"
+    return error.problem
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,19 +1,17 @@
 """The keywords of one OpenAPI schema that hold no other schema, as valid JSON Schema 2020-12."""
 
 import json
-import math
 import re
 import warnings
 from typing import Any
 
 from toolscout.catalog import Json
-from toolscout.formats.schema import json_type
+from toolscout.formats.schema import COUNTS, json_type, numbers
 from toolscout.sources.openapi.spec import as_list, as_text
 
 MAX_ENUM_CHARACTERS = 2000
 MAX_VALUE_CHARACTERS = 200
 
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _FILE_NOTE = "The file's content: text, or a base64 data: URL."
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _STRICT = json.JSONEncoder(allow_nan=False)
@@ -69,7 +67,9 @@ def is_pattern(text: Any) -> bool:
     return True
 
 
-def own_keywords(schema: Json, description_limit: int) -> Json:
+def own_keywords(
+    schema: Json, description_limit: int, enum_limit: int = MAX_ENUM_CHARACTERS
+) -> Json:
     """Those of a merged schema, less what is malformed or too long to be worth reading."""
     types, choices = _types(schema), _choices(schema)
     if choices and not any(_TYPES_OF[type(choice)] & set(types) for choice in choices):
@@ -80,7 +80,7 @@ def own_keywords(schema: Json, description_limit: int) -> Json:
     notes = [shorten(as_text(schema.get("description") or schema.get("title")), description_limit)]
     if is_file(schema):
         notes.append(_FILE_NOTE)
-    if choices and size(choices[:MAX_ENUM_CHARACTERS]) > MAX_ENUM_CHARACTERS:
+    if choices and size(choices[:enum_limit]) > enum_limit:
         sample = shorten(json.dumps(choices[:5], ensure_ascii=False)[1:-1], MAX_VALUE_CHARACTERS)
         notes.append(f"One of {len(choices)} values, such as {sample}.")
         choices = []
@@ -117,23 +117,18 @@ def _choices(schema: Json) -> list[Any]:
 
 
 def _bounds(schema: Json) -> Json:
-    bounds: Json = {
-        key: schema[key] for key in _COUNTS if type(schema.get(key)) is int and schema[key] >= 0
-    }
+    bounds = numbers(schema)
     for key, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if _is_number(schema.get(key)):
-            # Before 3.1, "exclusive" is a flag on the bound and not a bound of its own.
-            bounds[exclusive if schema.get(exclusive) is True else key] = schema[key]
-        if _is_number(schema.get(exclusive)):
-            bounds[exclusive] = schema[exclusive]
-    # Validators divide in binary, by which 19.99 is no multiple of 0.01.
-    if type(schema.get("multipleOf")) is int and schema["multipleOf"] > 0:
-        bounds["multipleOf"] = schema["multipleOf"]
-    return bounds
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and math.isfinite(value))
+        # Before 3.1, "exclusive" is a flag on the bound and not a bound of its own.
+        if key in bounds and schema.get(exclusive) is True:
+            bounds[exclusive] = bounds.pop(key)
+    # Only whole multiples: validators divide in binary, by which 19.99 is no multiple of 0.01.
+    least = {**dict.fromkeys(COUNTS, 0), "multipleOf": 1}
+    return {
+        key: value
+        for key, value in bounds.items()
+        if key not in least or (type(value) is int and value >= least[key])
+    }
 
 
 def _is_small(value: Any) -> bool:

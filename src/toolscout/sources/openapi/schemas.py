@@ -1,8 +1,9 @@
 """One tool's schema, cut from the spec's graph to a size that can be delivered.
 
 Shapes are opened until the budget is spent, the outer and the required ones first, so the work for
-a tool does not grow with the spec. Once half of it is gone, structure is written without prose. A
-shape that stays closed accepts any content: cutting never makes a valid call invalid.
+a tool does not grow with the spec. A schema that does not fit is written again with less prose, to
+leave room for structure. A shape that stays closed accepts any content: cutting never makes a valid
+call invalid.
 """
 
 import heapq
@@ -30,26 +31,30 @@ _USE_SIZE = size({"description": _CUT})
 
 def input_schema(shapes: Shapes, arguments: Mapping[str, Any], required: Collection[str]) -> Json:
     """Every argument is listed, whatever the budget; the more there are, the less each says."""
-    writer = _Writer(
-        shapes, MAX_INPUT_CHARACTERS - size(list(required)) - _FRAME_SIZE, hidden="readOnly"
-    )
-    limit = min(MAX_ARGUMENT_DESCRIPTION, MAX_INPUT_CHARACTERS // 3 // max(len(arguments), 1))
+    budget = MAX_INPUT_CHARACTERS - size(list(required)) - _FRAME_SIZE
+    share = min(MAX_ARGUMENT_DESCRIPTION, budget // 3 // max(len(arguments), 1))
     needed = set(required)
-    schema: Json = {
-        "type": "object",
-        "properties": {
-            name: writer.argument(name, member, limit, required=name in needed)
-            for name, member in arguments.items()
-        },
-        **({"required": list(required)} if required else {}),
-        # An argument that the operation does not know has no place in the request.
-        "additionalProperties": False,
-    }
-    return writer.finish(schema)
+
+    def write(limit: int, kept_for_structure: int) -> tuple[Json, bool]:
+        writer = _Writer(shapes, budget, kept_for_structure, hidden="readOnly")
+        schema: Json = {
+            "type": "object",
+            "properties": {
+                name: writer.argument(name, member, limit, required=name in needed)
+                for name, member in arguments.items()
+            },
+            **({"required": list(required)} if required else {}),
+            # An argument that the operation does not know has no place in the request.
+            "additionalProperties": False,
+        }
+        return writer.finish(schema), writer.fits
+
+    schema, fits = write(MAX_ARGUMENT_DESCRIPTION, 0)
+    return schema if fits else write(max(share, 0), budget // 2)[0]
 
 
 def output_schema(shapes: Shapes, schema: Any) -> Json:
-    writer = _Writer(shapes, MAX_OUTPUT_CHARACTERS, hidden="writeOnly")
+    writer = _Writer(shapes, MAX_OUTPUT_CHARACTERS, 0, hidden="writeOnly")
     return writer.finish(writer.use(schema, distance=0))
 
 
@@ -63,11 +68,15 @@ class _Written:
 
 
 class _Writer:
-    def __init__(self, shapes: Shapes, budget: int, *, hidden: str) -> None:
+    def __init__(
+        self, shapes: Shapes, budget: int, kept_for_structure: int, *, hidden: str
+    ) -> None:
         self._shapes = shapes
         self._budget = budget
-        self._kept_for_structure = budget // 2
+        self._kept_for_structure = kept_for_structure
         self._hidden = hidden
+        self.fits = True
+        """Whether all was written, and within the budget."""
         self._written: dict[Shape, _Written] = {}
         self._closed: list[tuple[int, int, _Written]] = []
 
@@ -92,6 +101,7 @@ class _Writer:
         while self._closed:
             distance, _, written = heapq.heappop(self._closed)
             self._open(written, distance)
+        self.fits &= self._budget >= 0
         definitions: Json = {}
         for written in self._written.values():
             if len(written.uses) == 1:
@@ -116,10 +126,12 @@ class _Writer:
         shape, body = written.shape, written.body
         room = self._budget - _USE_SIZE * len(shape.members)
         if distance > MAX_DISTANCE or room < 0 or room < shape.bare_size:
+            self.fits = False
             for use in written.uses:
                 use["description"] = f"{use.get('description', '')} {_CUT}".lstrip()
             return
         bare = room - shape.full_size < self._kept_for_structure
+        self.fits &= not bare
         self._budget -= shape.bare_size if bare else shape.full_size
         required = dict.fromkeys(shape.schema["required"])
         for (keyword, key), member in shape.members:

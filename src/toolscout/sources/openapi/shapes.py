@@ -16,6 +16,7 @@ from toolscout.sources.openapi.keywords import is_nullable, is_pattern, own_keyw
 from toolscout.sources.openapi.spec import Spec, as_list, as_object, as_text
 
 MAX_INNER_DESCRIPTION = 200
+MAX_BARE_ENUM = 300
 MAX_PARTS = 1000
 """How many schemas one `allOf`, or one nest of alternatives, may draw on."""
 
@@ -104,8 +105,10 @@ class Shape:
 
     @cached_property
     def bare_outline(self) -> Json:
-        """The outline without prose."""
-        return {k: v for k, v in self.outline.items() if k not in ("description", "examples")}
+        """The outline without prose, examples or a long enum."""
+        outline = own_keywords(self.schema, 0, MAX_BARE_ENUM)
+        outline.pop("examples", None)
+        return outline
 
     @cached_property
     def alternatives(self) -> list[Any]:
