@@ -35,7 +35,8 @@ def test_the_front_survives_searches_catalog_changes_and_restores(agent, index):
 def test_the_front_is_the_same_in_any_process_and_load_order():
     program = (
         "import json, random, sys; from toolscout import *\n"
-        "tools = [Tool(f'get_{a}{b}.x', server=a) for a in 'abcdefg' for b in ('cat', 'dog', 'hen', 'owl')]\n"
+        "pets = 'cat', 'dog', 'hen', 'owl'\n"
+        "tools = [Tool(f'get_{a}{b}.x', server=a) for a in 'abcdefg' for b in pets]\n"
         "tools = [Tool(f'{t.server}{t.name}') if t.server < 'd' else t for t in tools]\n"
         "random.Random(sys.argv[1]).shuffle(tools)\n"
         "core = {tool.name for tool in tools if 'cat' in tool.name}\n"
@@ -182,14 +183,12 @@ def test_stringified_arguments_are_decoded_once(agent):
 
 
 def test_a_forbidden_tool_looks_like_one_that_does_not_exist(index, mode):
-    attempts = [search("notes"), search("notes_wipe"), call("notes_wipe"), ("notes_wip", {})]
     guarded = Agent(index, *mode, core=["notes_wipe"], allow=lambda t: t.name != "notes_wipe")
     without = Agent(lexical(t for t in everyday_tools() if t.name != "notes_wipe"), *mode)
-    for agent in (guarded, without):
-        for attempt in (*attempts, call("notes_read")):
-            agent.step(attempt)
-        agent.prefetch("notes_wipe")
-    assert guarded.messages == without.messages
+    for attempt in (call("notes_wipe"), ("notes_wipe", {}), ("notes_wip", {}), call("notes_read")):
+        assert guarded.step(attempt).messages == without.step(attempt).messages
+    for query in ("notes", "notes_wipe", "erase saved notes"):
+        assert "notes_wipe" not in guarded.step(search(query)).text + guarded.prefetch(query).text
     assert guarded.session.tools == without.session.tools
     assert guarded.ran == [("notes_read", {})]
 
@@ -310,3 +309,12 @@ def test_the_search_tool_says_what_the_catalog_covers(index, demo_index):
     assert "order tracking" in description(index, covers="order tracking")
     many = lexical(Tool(f"tool{n}", category=f"topic number {n}") for n in range(500))
     assert len(description(many)) < 750
+
+
+def test_asking_by_name_for_tools_that_were_left_out_is_never_stopped(index):
+    index.add(*(Tool(f"form_{n}", "File tax. " * 60) for n in range(5)))
+    agent = Agent(index, budget=500)
+    left_out = agent.step(search("form_0 form_1 form_2 form_3 form_4"))["left_out"]
+    assert len(left_out) >= 3
+    for name in left_out:
+        assert name in agent.step(search(name)).written

@@ -316,7 +316,8 @@ def test_only_searches_that_led_to_a_successful_call_are_learned(demo_index, mon
 
 def test_learning_from_a_session_changes_later_rankings(demo_catalog):
     query = "get me to the airport"
-    with Index(demo_catalog, store=":memory:") as index:
+    tools = [tool for tool in demo_catalog if tool.category in ("taxis", "transit")]
+    with Index(tools, store=":memory:") as index:
         runner_up = index.search(query)[1].tool.name
         index.add(replace(index.catalog[runner_up], input_schema={"type": "object"}))
         for _ in range(20):

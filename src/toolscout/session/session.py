@@ -12,13 +12,14 @@ from toolscout.formats.wires import find_wire, read_response
 from toolscout.search.index import Index
 from toolscout.session import advice
 from toolscout.session.arguments import is_well_formed
+from toolscout.session.context import Allow, Hook
 from toolscout.session.entries import digest, trace
 from toolscout.session.events import ToolCall
 from toolscout.session.meta import SEARCH_TOOLS
 from toolscout.session.parcel import Setup
 from toolscout.session.results import to_answer
 from toolscout.session.running import Execute, Job, Outcome, job_for, run, run_async
-from toolscout.session.scout import Allow, Hook, Scout
+from toolscout.session.scout import Scout
 from toolscout.session.state import Settings, State, Step
 
 _DEFAULTS = Settings()
@@ -42,8 +43,10 @@ class Session:
         limit: int = _DEFAULTS.limit,
         learn: bool = False,
     ) -> None:
+        if not isinstance(index, Index):
+            raise InputError(f"expected an Index, got {type(index).__name__}; use Index(catalog)")
         scout = Scout(
-            _checked(index),
+            index,
             core=core,
             covers=covers,
             settings=Settings(budget, limit, learn),
@@ -80,7 +83,7 @@ class Session:
         if (wire, native) != (state.wire, state.native):
             state.leave_wire()
         session = cls.__new__(cls)
-        scout = Scout(_checked(index), allow=allow, setup=setup, on_event=on_event, state=state)
+        scout = Scout(index, allow=allow, setup=setup, on_event=on_event, state=state)
         session._open(scout, wire, native)
         return session
 
@@ -180,7 +183,7 @@ class Session:
                 is_loaded = definition.name in loaded and state.loaded.get(name) == definition
                 if is_loaded or trace(definition) in text:
                     state.found[name] = digest(definition)
-        state.fruitless, state.offered = 0, []
+        state.forgive_searches()
 
     def recap(self) -> list[Any]:
         """Messages that bring back found tools that the model cannot see, the latest first."""
@@ -219,14 +222,6 @@ class Session:
         error = outcome.result if isinstance(outcome.result, BaseException) else None
         self._scout.finished(call, failed=answer.is_error, error=error, seconds=outcome.seconds)
         return answer
-
-
-def _checked(index: Index) -> Index:
-    if not isinstance(index, Index):
-        raise InputError(
-            f"a session needs an Index, not a {type(index).__name__}; use Index(catalog)"
-        )
-    return index
 
 
 def _distinct_ids(calls: Sequence[Call]) -> list[str]:

@@ -68,6 +68,9 @@ class State:
     def forget(self, names: Iterable[str]) -> None:
         """These tools' definitions are not in the model's context."""
         self.found.update(dict.fromkeys(list(names)))
+        self.forgive_searches()
+
+    def forgive_searches(self) -> None:
         self.fruitless, self.offered = 0, []
 
     def abandon_step(self) -> None:

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
 
 
 def estimate_tokens(text: str) -> int:
-    """Near what providers count for prose and JSON in any script; it errs on the high side."""
+    """Near what a multilingual tokenizer counts, for prose and JSON in any script."""
     return _TOKEN.subn("", text)[1]
 
 
