@@ -185,11 +185,11 @@ def test_stringified_arguments_are_decoded_once(agent):
 def test_a_forbidden_tool_looks_like_one_that_does_not_exist(index, mode):
     guarded = Agent(index, *mode, core=["notes_wipe"], allow=lambda t: t.name != "notes_wipe")
     without = Agent(lexical(t for t in everyday_tools() if t.name != "notes_wipe"), *mode)
+    assert guarded.session.tools == without.session.tools
     for attempt in (call("notes_wipe"), ("notes_wipe", {}), ("notes_wip", {}), call("notes_read")):
         assert guarded.step(attempt).messages == without.step(attempt).messages
     for query in ("notes", "notes_wipe", "erase saved notes"):
         assert "notes_wipe" not in guarded.step(search(query)).text + guarded.prefetch(query).text
-    assert guarded.session.tools == without.session.tools
     assert guarded.ran == [("notes_read", {})]
 
 

@@ -1,9 +1,12 @@
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from toolscout.catalog import Catalog, Json
+from toolscout.cli.eval_llm import print_comparison
 from toolscout.cli.eval_report import print_report
+from toolscout.cli.llm_options import llm_options
 from toolscout.cli.options import (
     Backend,
     backend_options,
@@ -17,6 +20,9 @@ from toolscout.quality.evaluate import run, summarize, worst_misses
 from toolscout.quality.tradeoff import figures, tradeoff
 from toolscout.search.index import RANKINGS
 from toolscout.sources.requests import Request, check_tools_exist, read_conversations
+
+if TYPE_CHECKING:
+    from toolscout.quality.chat import Chat
 
 BELOW_TARGET = 1
 
@@ -49,6 +55,7 @@ BELOW_TARGET = 1
     metavar="RECALL",
     help="Exit 1 if recall@5 is lower; with all rankings, that of hybrid.",
 )
+@llm_options
 @backend_options
 @json_option
 def command(
@@ -60,6 +67,7 @@ def command(
     learned: bool,
     misses: int,
     fail_under: float | None,
+    chat: "Chat | None",
     backend: Backend,
     as_json: bool,
 ) -> None:
@@ -83,8 +91,15 @@ def command(
             results[name]["select"] = {"current": {"threshold": None, **figures(outcomes)}}
         elif select:
             results[name]["select"] = tradeoff(outcomes, threshold)
-    report = {"tools": len(catalog), "requests": len(requests), "rankings": results}
+    report: Json = {"tools": len(catalog), "requests": len(requests), "rankings": results}
+    if chat:
+        from toolscout.quality.llm_eval import compare
+
+        with backend.index(catalog, next(iter(results)), use_learned=learned) as index:
+            report["llm"] = {"model": chat.model, "strategies": compare(index, chat, conversations)}
     (print_json if as_json else print_report)(report)
+    if chat and not as_json:
+        print_comparison(report["llm"])
     reached = next(iter(results.values()))["all"]["recall@5"]
     if fail_under is not None and reached < fail_under:
         note(f"recall@5 is {reached:.4f}, under {fail_under}")
@@ -97,6 +112,4 @@ def _check(requests: Sequence[Request], catalog: Catalog, path: str) -> None:
         raise InputError(f'{path}: no request names a tool; list the right ones under "tools"')
     examples = {example for tool in catalog for example in tool.examples}
     if seen := sum(request.query in examples for request in requests):
-        note(
-            f"warning: {seen} of {len(requests)} requests are examples too; scores flatter"
-        )
+        note(f"warning: {seen} of {len(requests)} requests are examples too; scores flatter")
