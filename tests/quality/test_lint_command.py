@@ -75,7 +75,7 @@ def test_places_tell_apart_namesakes(tmp_path):
     for name, text in texts.items():
         (tmp_path / name).write_bytes(text.encode("utf-16"))
     sources = [str(tmp_path / name) for name in texts]
-    places = Places(sources)
+    places = Places([str(tmp_path)])
     operation = texts["api.json"][: texts["api.json"].index("operationId")].count("\n") + 1
     assert [(place.file.name, place.line) for place in map(places.of, load(*sources))] == [
         ("api.json", operation),

@@ -93,7 +93,7 @@ def _read_folder(folder: Path, seen: set[str], problems: list[str]) -> list[Read
     """One bad file never hides the others. A file that a spec refers to is part of that spec."""
     readings: list[Reading] = []
     failures: dict[Path, str] = {}
-    paths = sorted(_catalog_files(folder, problems), key=lambda path: path.parts)
+    paths = sorted(catalog_files(folder, problems), key=lambda path: path.parts)
     new = [path for path in paths if _is_new(path, seen)]
     for path in new:
         try:
@@ -109,7 +109,7 @@ def _read_folder(folder: Path, seen: set[str], problems: list[str]) -> list[Read
     return readings
 
 
-def _catalog_files(folder: Path, problems: list[str]) -> Iterator[Path]:
+def catalog_files(folder: Path, problems: list[str]) -> Iterator[Path]:
     def report(error: OSError) -> None:
         problems.append(f"{error.filename}: {error.strerror}; the folder was left out")
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from toolscout.catalog import Tool
 from toolscout.errors import InputError
 from toolscout.sources.files import parse_json, read_text
+from toolscout.sources.loader import catalog_files
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 _NAMING = re.compile(
     r"""(?:"(?P<key>name|operationId)"|\b(?P<bare>name|operationId))[ \t]*:[ \t]*"""
     r"""(?:(?P<json>"(?:[^"\\\n]|\\.){1,500}")|'?(?P<plain>[^\s'"{\[#,}][^\r\n'#,}]{0,500}))"""
@@ -62,8 +62,7 @@ def _files(sources: list[str]) -> Iterator[Path]:
     for source in sources:
         path = Path(source).expanduser()
         if path.is_dir():
-            inside = sorted(path.rglob("*"))
-            yield from (each for each in inside if each.suffix.lower() in _SUFFIXES)
+            yield from catalog_files(path, [])
         elif source != "-" and path.is_file():
             yield path
 
