@@ -17,7 +17,8 @@ from toolscout.search.calibration import Doubles, softmax
 from toolscout.search.confidence import CANDIDATES, Evidence, fit_features, gather
 from toolscout.search.index import RANKINGS
 from toolscout.search.reader import Reader
-from toolscout.search.snapshot import Snapshot, top_rows
+from toolscout.search.snapshot import Snapshot
+from toolscout.search.top import top_rows
 from toolscout.search.vectors import Vectors
 from toolscout.sources.requests import Request, read_requests
 from toolscout.stores import open_store
@@ -51,7 +52,7 @@ def collect(vectors: Vectors | None) -> list[Case]:
         for request in requests:
             query = reader.query(request.query)
             scores = snapshot.score(query)
-            if rows := top_rows(scores.total, CANDIDATES):
+            if rows := top_rows(scores.total, CANDIDATES, scores.floor):
                 names = [snapshot.tools[row].name for row in rows]
                 right = next((n for n, name in enumerate(names) if name in request.tools), None)
                 cases.append((gather(query, scores, rows, snapshot, reader.probes), right))

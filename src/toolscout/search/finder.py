@@ -11,9 +11,11 @@ from toolscout.search.hits import Hit
 from toolscout.search.probes import Probes
 from toolscout.search.ranking import Query, Scores
 from toolscout.search.snapshot import Allow, Snapshot
+from toolscout.search.top import top_allowed_rows, top_rows
 from toolscout.search.usage import Usage
 
 _CLAUSE_WEIGHT = 0.7
+_DEEPEST_ESTIMATED = 32
 
 
 class Finder:
@@ -25,15 +27,17 @@ class Finder:
         within: NDArray[np.bool_] | None,
         allow: Allow | None,
     ) -> None:
+        if within is not None or allow is not None:
+            queries = [query._replace(exact=True) for query in queries]
         self._snapshot, self._queries, self._within, self._allow = snapshot, queries, within, allow
-        self._scores = [self._score(query, usage) for query in queries]
+        self._usage = usage
         self._named = snapshot.names.rows(queries[0].text)
-        self._total = _merge(self._scores)
-        if self._named:
-            lead = max(self._total.max(), 0) + 1
-            self._total[self._named] = np.maximum(self._total[self._named], 0) + lead
+        self._score()
 
     def best(self, count: int) -> list[Hit]:
+        if count > _DEEPEST_ESTIMATED:
+            self._queries = [query._replace(exact=True) for query in self._queries]
+            self._score()
         return [self._hit(row) for row in self._best_rows(self._total, count)]
 
     def likeliest(self, count: int, probes: Probes | None) -> list[Hit]:
@@ -50,14 +54,24 @@ class Finder:
         rows = sorted(chances, key=lambda row: (-chances[row], -self._total[row], row))
         return [self._hit(row, chances[row]) for row in rows[:count]]
 
-    def _score(self, query: Query, usage: Usage | None) -> Scores:
-        scores = self._snapshot.score(query)
-        return usage.adjust(scores, query, self._snapshot) if usage else scores
+    def _score(self) -> None:
+        snapshot, usage = self._snapshot, self._usage
+        self._scores = [
+            usage.adjust(snapshot.score(query), query, snapshot) if usage else snapshot.score(query)
+            for query in self._queries
+        ]
+        self._total = total = _merge(self._scores) if self._scores[1:] else self._scores[0].total
+        if self._named:
+            self._total = total.copy()
+            self._total[self._named] = np.maximum(total[self._named], 0) + max(total.max(), 0) + 1
 
     def _best_rows(self, total: Floats, count: int) -> list[int]:
+        tools, floor, allow = self._snapshot.tools, self._scores[0].floor, self._allow
         if self._within is not None:
             total = np.where(self._within, total, -np.inf)
-        return self._snapshot.best(total, count, self._allow)
+        if allow is None:
+            return top_rows(total, count, floor)
+        return top_allowed_rows(total, count, floor, lambda row: allow(tools[row]))
 
     def _hit(self, row: int, chance: float | None = None) -> Hit:
         whole = self._scores[0]
@@ -72,7 +86,5 @@ class Finder:
 def _merge(scores: Sequence[Scores]) -> Floats:
     """Each tool's best clause, steadied by the whole request."""
     whole, *clauses = (each.total for each in scores)
-    if not clauses:
-        return whole
     merged: Floats = (1 - _CLAUSE_WEIGHT) * whole + _CLAUSE_WEIGHT * np.max(clauses, axis=0)
     return merged

@@ -31,8 +31,11 @@ class Names:
 
     def rows(self, query: str) -> list[int]:
         query = unicodedata.normalize("NFKC", query).strip()
-        if query.lower() in self._rows:
+        lowered = query.lower()
+        if lowered in self._rows:
             return self._spelled(query)
+        if self._rows.keys().isdisjoint(_spellings(lowered)):
+            return []
         chunks = _SEPARATOR.split(query)
         words = [chunk.strip(_PUNCTUATION) for chunk in chunks]
         known = [word.lower() in self._rows for word in words]
@@ -62,3 +65,13 @@ class Names:
         rows = self._rows[word.lower()]
         exact = [r for r in rows if word in (self._tools[r].name, self._tools[r].original_name)]
         return exact or rows
+
+
+def _spellings(query: str) -> list[str]:
+    """Every stretch of the query that could be a name. Most queries are only plain words."""
+    words = query.split()
+    if query.isascii() and "".join(words).isalnum():
+        return words
+    return [word.strip(_PUNCTUATION) for word in _SEPARATOR.split(query)] + _IDENTIFIER.findall(
+        query
+    )

@@ -1,5 +1,6 @@
 """What a ranking is: how it describes one tool, and how it scores them all."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -11,10 +12,12 @@ class Query(NamedTuple):
     text: str
     vector: Floats
     """Empty for a ranking that needs no model."""
+    exact: bool = False
+    """Whether tools far from the top must be scored exactly too, as a filter may keep only them."""
 
 
 class Scores(NamedTuple):
-    """One value a tool. A total of minus infinity means that the tool is no match at all."""
+    """One value a tool."""
 
     total: Floats
     signals: dict[str, Floats]
@@ -22,6 +25,8 @@ class Scores(NamedTuple):
     """About one standard deviation of the totals: what a point of learning is worth."""
     popularity: float = 0.0
     """What the most used tool gains besides."""
+    floor: float = -math.inf
+    """A tool whose total is no higher is no match at all."""
 
 
 class Scorer(Protocol):

@@ -9,7 +9,7 @@ from toolscout.catalog import Tool
 from toolscout.embedders.base import Floats, unit
 from toolscout.search import texts
 from toolscout.search.bm25 import Bag, Bm25, bag_of_terms
-from toolscout.search.dense import DenseIndex
+from toolscout.search.dense import LARGEST_EXACT, DenseIndex, SketchedIndex, standardize
 from toolscout.search.ranking import Query, Scorer, Scores
 
 _BM25_WEIGHT = 0.15
@@ -30,7 +30,7 @@ class Lexical:
 
         def score(query: Query) -> Scores:
             bm25 = keywords.scores(query.text)
-            return Scores(np.where(bm25 > 0, bm25, -np.inf), {"bm25": bm25})
+            return Scores(bm25, {"bm25": bm25}, floor=0)
 
         return score
 
@@ -56,28 +56,33 @@ class Hybrid:
         return _Description(vector, bag_of_terms(texts.keywords(tool)), bool(examples))
 
     def scorer(self, descriptions: Sequence[_Description]) -> Scorer:
-        dense = DenseIndex([each.vector for each in descriptions])
+        vectors = [each.vector for each in descriptions]
+        dense = (SketchedIndex if len(vectors) > LARGEST_EXACT else DenseIndex)(vectors)
         keywords = Bm25([each.bag for each in descriptions])
         enriched = sum(each.has_examples for each in descriptions) / max(len(descriptions), 1)
-        weight = _BM25_WEIGHT + enriched * (_BM25_WEIGHT_WITH_EXAMPLES - _BM25_WEIGHT)
+        weight = np.float32(_BM25_WEIGHT + enriched * (_BM25_WEIGHT_WITH_EXAMPLES - _BM25_WEIGHT))
 
         def score(query: Query) -> Scores:
-            cosine, bm25 = dense.cosines(query.vector), keywords.scores(query.text)
-            signals = {"cosine": cosine, "bm25": bm25}
-            return Scores(self.combine(cosine, bm25, weight), signals, self.unit)
+            bm25 = keywords.scores(query.text)
+            bonus = weight * bm25
+            if isinstance(dense, SketchedIndex) and not query.exact:
+                cosines = dense.estimate(query.vector, bonus)
+            else:
+                cosines = standardize(dense.cosines(query.vector))
+            signals = {"cosine": cosines.values, "bm25": bm25}
+            return Scores(self.combine(cosines.standard, bonus), signals, self.unit)
 
         return score
 
-    def combine(self, cosine: Floats, bm25: Floats, weight: float) -> Floats:
-        total: Floats = (cosine - cosine.mean()) / max(cosine.std(), 1e-6) + weight * bm25
-        return total
+    def combine(self, meaning: Floats, keywords: Floats) -> Floats:
+        return meaning + keywords
 
 
 class Rrf(Hybrid):
     unit = 0.0025
 
-    def combine(self, cosine: Floats, bm25: Floats, weight: float) -> Floats:
-        total: Floats = _reciprocal_ranks(cosine) + _reciprocal_ranks(bm25) * (bm25 > 0)
+    def combine(self, meaning: Floats, keywords: Floats) -> Floats:
+        total: Floats = _reciprocal_ranks(meaning) + _reciprocal_ranks(keywords) * (keywords > 0)
         return total
 
 

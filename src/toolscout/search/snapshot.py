@@ -1,5 +1,6 @@
 """One version of a catalog, ready to search. It never changes, so readers take no lock."""
 
+import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
@@ -9,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolscout.catalog import Catalog, Tool
-from toolscout.embedders.base import Floats
 from toolscout.search.names import Names
 from toolscout.search.ranking import Ranking
 from toolscout.search.vectors import Vectors
 
-_TOOLS_PER_STEP = 128
+_TOOLS_PER_STEP = 64
 
 Labels = str | Collection[str] | None
 Allow = Callable[[Tool], bool]
@@ -43,31 +43,16 @@ class Snapshot:
 
     def within(self, category: Labels, server: Labels) -> NDArray[np.bool_] | None:
         """Which rows pass the filters; None when there is no filter."""
-        passing = None
+        if category is None and server is None:
+            return None
+        passing = np.ones(len(self.tools), np.bool_)
         for attribute, wanted in (("category", category), ("server", server)):
             if wanted is not None:
                 mask = np.zeros(len(self.tools), np.bool_)
                 for label in [wanted] if isinstance(wanted, str) else wanted:
                     mask[self._labelled.get((attribute, label.casefold()), [])] = True
-                passing = mask if passing is None else passing & mask
+                passing &= mask
         return passing
-
-    def best(self, scores: Floats, count: int, allow: Allow | None) -> list[int]:
-        """The best rows that are allowed. `allow` is asked about as few tools as possible."""
-        if allow is None:
-            return top_rows(scores, count)
-        kept: list[int] = []
-        asked, depth = 0, count
-        while True:
-            rows = top_rows(scores, depth)
-            for row in rows[asked:]:
-                if allow(self.tools[row]):
-                    kept.append(row)
-                    if len(kept) == count:
-                        return kept
-            if len(rows) < depth:
-                return kept
-            asked, depth = depth, depth * 8
 
     @cached_property
     def _labelled(self) -> dict[tuple[str, str], Any]:
@@ -86,14 +71,6 @@ class Snapshot:
         }
 
 
-def top_rows(scores: Floats, count: int) -> list[int]:
-    """The rows of the highest scores, the earlier row first among equals."""
-    floor = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-    rows = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
-    best: list[int] = rows[np.argsort(-scores[rows], kind="stable")[:count]].tolist()
-    return best
-
-
 def _describe(
     tools: Sequence[Tool], ranking: Ranking, vectors: Vectors | None
 ) -> Iterator[tuple[str, Any]]:
@@ -106,12 +83,13 @@ def _describe(
 
 def _steps(tools: Sequence[Tool]) -> Iterator[Sequence[Tool]]:
     """The tools in slices, with a progress bar on a terminal if that takes a while."""
+    steps = [tools[at : at + _TOOLS_PER_STEP] for at in range(0, len(tools), _TOOLS_PER_STEP)]
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield from steps
+        return
     from tqdm import tqdm
 
-    with tqdm(
-        desc="Indexing", total=len(tools), unit=" tools", delay=1, leave=False, disable=None
-    ) as progress:
-        for start in range(0, len(tools), _TOOLS_PER_STEP):
-            step = tools[start : start + _TOOLS_PER_STEP]
+    with tqdm(desc="Indexing", total=len(tools), unit=" tools", delay=1, leave=False) as progress:
+        for step in steps:
             yield step
             progress.update(len(step))

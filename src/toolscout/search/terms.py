@@ -1,23 +1,14 @@
 """Text into the terms that keyword search matches, in any script."""
 
+import re
 import threading
 import unicodedata
-from collections.abc import Iterator
 from functools import lru_cache
 
-import regex
 import Stemmer
 
-from toolscout.search.texts import words
-
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_RUN = regex.compile(
-    rf"(?P<hangul>\p{{Hangul}}+)|(?P<unspaced>[{_UNSPACED}]+)|(?P<cyrillic>\p{{Cyrillic}}+)"
-    rf"|(?P<word>[[\p{{L}}\p{{M}}\p{{N}}]--[\p{{Hangul}}\p{{Cyrillic}}{_UNSPACED}]]+)",
-    regex.VERSION1,
-)
-_HAN = regex.compile(r"\p{Han}")
-_LATIN_ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
 _STOP_WORDS = frozenset(
     """a about am an and any are as at be been but by can could d did do does for from had has have
     he her his how i if in into is it its just ll m me my of on or our please re s she so some t
@@ -38,30 +29,20 @@ def terms(text: str) -> list[str]:
 
 
 def _analyze(chunk: str) -> tuple[str, ...]:
-    folded = words(unicodedata.normalize("NFKC", chunk)).casefold()
-    return tuple(term for run in _RUN.finditer(folded) for term in _split(run[0], run.lastgroup))
+    folded = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", chunk)).casefold()
+    if folded.isascii():
+        return tuple(_stem(word) for word in _ASCII_WORD.findall(folded) if word not in _STOP_WORDS)
+    # Unicode's tables take a while to load, and English needs none.
+    from toolscout.search.scripts import split_by_script
+
+    units = split_by_script(folded)
+    return tuple(_stem(unit) for unit in units if unit not in _STOP_WORDS)
 
 
 _remembered = lru_cache(maxsize=2**16)(_analyze)
 
 
-def _split(run: str, script: str | None) -> Iterator[str]:
-    if script == "hangul":
-        # Particles follow the noun, so a one-syllable noun survives only as the first syllable.
-        yield run[0]
-        yield from _bigrams(run)
-    elif script == "unspaced":
-        yield from _HAN.findall(run) if len(run) > 1 else [run]
-        yield from _bigrams(run)
-    elif run not in _STOP_WORDS:
-        if not run.isascii():
-            run = unicodedata.normalize(
-                "NFC", _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", run))
-            )
-        with _stemming:
-            stem = (_russian if script == "cyrillic" else _english).stemWord(run)
-        yield stem
-
-
-def _bigrams(run: str) -> Iterator[str]:
-    return (run[start : start + 2] for start in range(len(run) - 1))
+def _stem(word: str) -> str:
+    with _stemming:
+        stem: str = (_russian if "а" <= word[0] <= "ё" else _english).stemWord(word)
+    return stem

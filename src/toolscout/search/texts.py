@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from toolscout.catalog import Tool
+from toolscout.catalog.tool import well_formed
 
 MAX_TEXT_CHARACTERS = 4000
 
 _WORD_BREAK = re.compile(r"[\s_./:-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
+@lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """`getHTTPStatus_v2` as `get http status v2`."""
     return _WORD_BREAK.sub(" ", name).strip().lower() or name
@@ -47,7 +50,7 @@ def keywords(tool: Tool) -> str:
 
 def encodable(text: str) -> str:
     """Cut to the limit, and without the lone surrogates that JSON and argv can carry."""
-    return text[:MAX_TEXT_CHARACTERS].encode(errors="replace").decode()
+    return well_formed(text[:MAX_TEXT_CHARACTERS])
 
 
 def _properties(schema: Any) -> Iterator[tuple[str, Any]]:

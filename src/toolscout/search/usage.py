@@ -18,8 +18,9 @@ from toolscout.embedders.base import Floats, unit
 from toolscout.search.calibration import softmax
 from toolscout.search.ranking import Query, Scores
 from toolscout.search.reader import Reader
-from toolscout.search.snapshot import Snapshot, top_rows
+from toolscout.search.snapshot import Snapshot
 from toolscout.search.terms import terms
+from toolscout.search.top import top_rows
 from toolscout.search.usage_record import FORMAT, UsageRecord
 from toolscout.stores import Store
 
@@ -66,16 +67,18 @@ class Usage:
             return scores
         learned = np.zeros_like(scores.total)
         learned[table.rows] = np.vecdot(table.weights, self._features(query))
-        # Keyword search may know nothing of a tool that use has tied to these words.
-        total = np.where(np.isneginf(scores.total) & (learned > 1), 0, scores.total)
-        total += learned * scores.unit
+        # Being popular does not make a tool match; having served such words does.
+        learned[(scores.total <= scores.floor) & (learned < 1)] = 0
+        total = scores.total + learned * scores.unit
         total += scores.popularity * np.log1p(table.uses) / np.log1p(max(table.uses.max(), 1))
-        _keep_in_sight(total, int(scores.total.argmax()), table.uses)
+        for best_before in top_rows(scores.total, 1, scores.floor):
+            if table.uses[best_before] < _RARE_USES:
+                _keep_in_sight(total, best_before)
         return scores._replace(total=total, signals={**scores.signals, "learned": learned})
 
     def learn(self, query: Query, tool: str, snapshot: Snapshot) -> None:
         scores = self.adjust(snapshot.score(query), query, snapshot)
-        logits = np.nan_to_num(scores.total, neginf=0).astype(np.float64) * SHARPNESS / scores.unit
+        logits = scores.total.astype(np.float64) * SHARPNESS / scores.unit
         rows = list(dict.fromkeys([snapshot.rows[tool], *top_rows(scores.total, _RIVALS)]))
         errors = -softmax(logits)[rows]
         errors[0] += 1
@@ -153,9 +156,8 @@ class Usage:
         return np.append(unit(meaning), np.float32(_POPULARITY_FEATURE))
 
 
-def _keep_in_sight(total: Floats, best_before: int, uses: Floats) -> None:
+def _keep_in_sight(total: Floats, row: int) -> None:
     """A new or rarely used tool that matched best stays near the top, whatever others gained."""
-    if uses[best_before] < _RARE_USES and np.isfinite(total[best_before]):
-        leaders = top_rows(total, _RARE_TOOLS_PLACE)
-        if best_before not in leaders:
-            total[best_before] = np.nextafter(total[leaders[-1]], np.float32(np.inf))
+    leaders = top_rows(total, _RARE_TOOLS_PLACE)
+    if row not in leaders:
+        total[row] = np.nextafter(total[leaders[-1]], np.float32(np.inf))
