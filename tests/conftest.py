@@ -6,6 +6,8 @@ from hypothesis import settings
 from tests.support import DEMO
 from toolscout import Index, load
 
+pytest_plugins = ["tests.redis_servers"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
