@@ -121,7 +121,8 @@ def test_a_dry_run_estimates_and_touches_nothing(project):
     assert (project.asked(), project.output.exists()) == ([], False)
     project.enrich()
     messages = [each for post in project.server.posts for each in post.body["messages"]]
-    assert f"about {sum(len(each['content']) for each in messages) // 4:,}"[:-2] in estimate
+    tokens = int(estimate.split("about ")[1].split()[0].replace(",", ""))
+    assert 3 < sum(len(each["content"]) for each in messages) / tokens < 5
 
 
 def test_bad_requests_are_dropped_and_replaced(project):
@@ -345,6 +346,7 @@ def test_mistakes_cost_no_tokens_and_no_rows(project, tmp_path):
         ([], r"examples\.jsonl:2"),
         (["-o", project.tools], "JSON Lines"),
         (["-o", tmp_path / "nowhere" / "a.jsonl"], "nowhere"),
+        (["-o", write_json(tmp_path / "list.jsonl", [])], "one request a line"),
         (["--lang", "klingon"], "klingon"),
     ]:
         with pytest.raises(InputError, match=fragment):

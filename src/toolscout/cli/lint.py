@@ -79,7 +79,7 @@ def command(
         findings = lint(catalog, languages=lang, disable=disabled, trials=trials)
     places = Places(context.params["tools"] if findings else ())
     placed = [(each, places.of(catalog.get(each.tool or ""))) for each in findings]
-    severities = Counter(finding.rule.severity for finding in findings)
+    severities: Counter[str] = Counter(finding.rule.severity for finding in findings)
     if as_json or form == "json":
         _print_json(placed, len(catalog), severities)
     else:

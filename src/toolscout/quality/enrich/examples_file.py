@@ -117,6 +117,11 @@ class ExamplesFile:
         return rows
 
     def _row(self, line: str, number: int) -> Row:
+        if line.lstrip().startswith("[") or line.strip() == "{":
+            raise InputError(
+                f"{self.path}:{number}: enrich continues only a file with one request a line; "
+                "pass this one as --examples and write to another"
+            )
         value = parse_json(line, self.path, number)
         try:
             (request,) = read_requests([value])

@@ -10,10 +10,10 @@ from toolscout.quality.enrich.prompt import messages
 from toolscout.quality.languages import Language
 from toolscout.quality.neighbours import neighbours
 from toolscout.quality.trials import Trials
+from toolscout.session.tokens import estimate_tokens
 
 LOOK_ALIKES = 4
 
-_BYTES_PER_TOKEN = 4
 _TOKENS_PER_LATIN_REQUEST = 18
 _TOKENS_PER_OTHER_REQUEST = 28
 
@@ -27,8 +27,7 @@ class Task:
     @property
     def input_tokens(self) -> int:
         prompt = messages(self.tool, self.look_alikes, self.wanted, self.tool.examples)
-        text = "".join(message["content"] for message in prompt)
-        return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
+        return sum(estimate_tokens(message["content"]) for message in prompt)
 
     @property
     def output_tokens(self) -> int:

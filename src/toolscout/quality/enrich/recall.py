@@ -36,7 +36,7 @@ def measure(catalog: Catalog, rows: Sequence[Row], trials: Trials) -> list[Recal
     if not held:
         return []
     asked = {row.query for row in held}
-    added = defaultdict(list)
+    added: dict[str, list[str]] = defaultdict(list)
     for (name, _), group in groups.items():
         added[name] += [row.query for row in group if row.query not in asked]
     plain = without_our_rows(catalog, rows)

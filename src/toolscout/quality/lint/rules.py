@@ -102,7 +102,7 @@ RULES = {
         Rule(
             "refused-schema",
             "warning",
-            "Sent as a tool definition, it makes that provider refuse the whole request.",
+            "Declared as it is, it makes that provider refuse the whole request.",
             'Keep the root a plain object, name parameters plainly, and give arrays "items".',
         ),
         Rule(
