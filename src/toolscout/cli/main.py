@@ -14,6 +14,7 @@ from toolscout.errors import ToolscoutError, ToolscoutWarning
 
 # Each is `command` in the module of its name, imported only when it is asked for.
 COMMANDS = [
+    "demo",
     "search",
     "list",
     "eval",
