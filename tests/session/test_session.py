@@ -368,7 +368,7 @@ def test_a_session_saved_by_the_first_release_still_opens(index):
     ],
 )
 def test_a_developers_mistake_names_the_cause(index, mistake, message):
-    index.add(tool("odd", "", x={"type": "nonsense"}))
+    index.add(Tool("odd", "", {"type": "object", "properties": None, "required": 1}))
     with pytest.raises(InputError, match=message):
         mistake(index)
 

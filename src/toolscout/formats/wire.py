@@ -139,7 +139,7 @@ def is_declarable(schema: Json) -> bool:
     return (
         schema.get("type") == "object"
         and not any(keyword in schema for keyword in _REFUSED_AT_ROOT)
-        and all(_PROPERTY_NAME.fullmatch(name) for name in schema.get("properties", {}))
+        and all(_PROPERTY_NAME.fullmatch(name) for name in _properties(schema))
         and all("items" in array for array in of_type(schema, "array"))
     )
 
@@ -150,12 +150,17 @@ def declarable(schema: Json) -> Json:
         return schema
     properties: Json = {}
     for keyword in ("allOf", "anyOf", "oneOf"):
-        for branch in schema.get(keyword, ()):
-            properties |= branch.get("properties", {}) if isinstance(branch, dict) else {}
+        for branch in branches if isinstance(branches := schema.get(keyword), list) else ():
+            properties |= _properties(branch)
     loose: Json = plain(
         {key: value for key, value in schema.items() if key not in _REFUSED_AT_ROOT}
-        | {"type": "object", "properties": properties | schema.get("properties", {})}
+        | {"type": "object", "properties": properties | _properties(schema)}
     )
     for array in of_type(loose, "array"):
         array.setdefault("items", {})
     return loose
+
+
+def _properties(schema: Any) -> Json:
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    return properties if isinstance(properties, dict) else {}
