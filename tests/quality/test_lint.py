@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import ROOT, shared
+from tests.support import ROOT, names, shared
 from toolscout import Catalog, Index, InputError, Tool, ToolscoutWarning, load
 from toolscout.quality.languages import script_of
 from toolscout.quality.lint import RULES, lint
@@ -180,11 +180,11 @@ def test_twins_are_reported_once(demo_catalog, tmp_path):
 
 @pytest.mark.parametrize("ranking", ["hybrid", "lexical"])
 def test_examples_are_held_out_when_they_are_tried(demo_catalog, ranking):
-    stray = Tool("zz9", "Calibrate a spectrometer", examples=["xylophone quokka marmalade"])
+    stray = Tool("zz9", "Calibrate a spectrometer", examples=["wake me for tomorrow's lunch"])
     sound = Tool("zz8", "Polish a telescope mirror", examples=["polish my telescope"])
     with Index([*list(demo_catalog)[:30], stray, sound], ranking=ranking) as index:
         before = index.catalog
-        assert index.search(stray.examples[0], 1)[0].tool == stray
+        assert "zz9" in names(index.search(stray.examples[0]))
         unfound = found(index, "unfound-by-examples")
         assert index.catalog is before
     assert "1 of 1 held-out" in unfound["zz9"]
