@@ -119,8 +119,9 @@ class HostedEmbedder:
             self._probe = vectors[-1].copy()
         elif not same_model(self._probe, vectors[-1]):
             raise ModelError(
-                f"{self._origin} now answers as another model; "
-                "restore it, or restart to embed the tools with the new one"
+                f"{self._origin} gave one text two different vectors; if it now runs another "
+                "model, restart to embed the tools again, else turn off the server's batching "
+                "(llama.cpp: --parallel 1)"
             )
         return vectors[:-1]
 
