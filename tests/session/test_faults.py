@@ -106,6 +106,11 @@ def test_fruitless_searches_are_told_to_stop(agent, queries):
     assert agent.step(search("pizza")).delivered == {"order_pizza"}
 
 
+def test_searches_made_in_one_step_count_as_one(agent):
+    steps = [agent.step(*(search(f"zebra {n}") for n in range(4))) for _ in range(3)]
+    assert ["Stop" in told.text for told in steps] == [False, False, True]
+
+
 def test_a_new_turn_or_a_call_ends_the_run_of_fruitless_searches(agent):
     for relief in ((), (call("get_time"),)):
         assert "Stop" in [agent.step(search("zebra")) for _ in range(3)][-1].text

@@ -13,6 +13,8 @@ from tests.session.provider import HISTORY, Provider, serve
 from tests.session.rules import Refused
 from tests.support import ROOT
 
+REQUEST = "Get me a taxi to the airport"
+
 
 class SdkAgent(Agent):
     def connect(self, url):
@@ -121,7 +123,7 @@ def test_the_example_runs(script, wire, variable, path):
     keys = dict.fromkeys(["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"], "mock")
     with serve(provider) as url:
         result = subprocess.run(
-            [sys.executable, ROOT / "examples" / script, "mock-model", "Book me a taxi"],
+            [sys.executable, ROOT / "examples" / script, "mock-model", REQUEST],
             env=os.environ | keys | {variable: url + path},
             capture_output=True,
             text=True,

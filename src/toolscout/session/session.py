@@ -143,10 +143,13 @@ class Session:
             state.forget(state.found)
         if not calls:
             self._scout.end_turn()
-        before = dict(state.found)
+        before, fruitless = dict(state.found), state.fruitless
         state.step = step = Step([], [])
         try:
             for call, id in zip(calls, _distinct_ids(calls), strict=True):
+                if call.native_search or call.name == SEARCH_TOOLS:
+                    # Searches made together count as one: the model saw none of their answers.
+                    state.fruitless = min(state.fruitless, fruitless)
                 step.calls.append((replace(call, arguments=None), self._handle(call, id)))
         finally:
             step.delivered = [name for name in state.found if state.found[name] != before.get(name)]
