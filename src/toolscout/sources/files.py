@@ -83,11 +83,6 @@ def read_document(path: Path) -> Any:
     return documents[0][1]
 
 
-def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each line's place (`file:line`) and value."""
-    return _json_documents(read_text(path), path)
-
-
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
