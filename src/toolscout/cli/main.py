@@ -23,6 +23,7 @@ COMMANDS = [
     "enrich",
     "gateway",
     "login",
+    "serve",
 ]
 USER_MISTAKE = 2
 INTERRUPTED = 130

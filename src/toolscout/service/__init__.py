@@ -1,1 +1,1 @@
-"""The index and its conversations over HTTP."""
+"""`toolscout serve`: search, the catalog and conversations over HTTP, and a page to try them."""

@@ -1,0 +1,127 @@
+import os
+from contextlib import ExitStack, closing
+
+import click
+
+from toolscout.cli.options import Backend, backend_options, ranking_option, threshold_option
+from toolscout.cli.output import note
+from toolscout.errors import InputError, needs_extra
+from toolscout.search.index import Index
+from toolscout.sources.loader import load
+from toolscout.stores import open_store
+
+_DRAIN_SECONDS = 5
+_THREADS_FOR_A_HOSTED_MODEL = 32
+
+
+@click.command("serve")
+@click.option(
+    "--tools",
+    multiple=True,
+    metavar="FILE",
+    help="The catalog to start with; it replaces the one in --store. May be repeated.",
+)
+@click.option("--examples", multiple=True, metavar="FILE", help="Example requests for --tools.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@click.option(
+    "--rate",
+    type=click.IntRange(min=1),
+    default=5000,
+    show_default=True,
+    help="The most requests a second from one address.",
+)
+@click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    help="Searches that run at once.  [default: one a core; 32 with a hosted model]",
+)
+@click.option(
+    "--conversation-ttl",
+    type=click.IntRange(1, 365 * 24 * 3600),
+    default=24 * 3600,
+    show_default=True,
+    help="Seconds that a conversation is kept after its last step.",
+)
+@click.option(
+    "--drain",
+    type=click.IntRange(min=0),
+    help="Seconds to serve on after SIGTERM, with /readyz failing.  [default: 5; 0 on loopback]",
+)
+@ranking_option
+@threshold_option
+@backend_options
+def command(
+    tools: tuple[str, ...],
+    examples: tuple[str, ...],
+    host: str,
+    port: int,
+    rate: int,
+    threads: int | None,
+    conversation_ttl: int,
+    drain: int | None,
+    ranking: str,
+    threshold: float,
+    backend: Backend,
+) -> None:
+    """Serve search and conversations over HTTP, with a page to try them.
+
+    Clients send TOOLSCOUT_TOKEN, and TOOLSCOUT_ADMIN_TOKEN to change the catalog. On loopback,
+    neither need be set.
+
+    \b
+    toolscout serve --tools tools.json
+    toolscout serve --store redis://localhost:6379
+    """
+    if not tools and not backend.store:
+        raise InputError(
+            "there is no catalog to serve; give one with --tools FILE, "
+            "or use the one in a store with --store PATH or --store redis://HOST"
+        )
+    if examples and not tools:
+        raise InputError("--examples needs --tools; a stored catalog has its examples already")
+    with needs_extra("serve"):
+        from toolscout.service.access import Access, is_loopback
+        from toolscout.service.server import Server, listen
+        from toolscout.service.service import Service
+
+    host = host.strip().strip("[]")
+    access = Access.from_environment(host)
+    if drain is None:
+        drain = 0 if is_loopback(host) else _DRAIN_SECONDS
+    with ExitStack() as stack:
+        # First, so that a taken port is reported before the catalog is indexed or published.
+        listener = stack.enter_context(listen(host, port))
+        catalog = load(*tools, examples=examples) if tools else None
+        index = Index(
+            catalog,
+            ranking=ranking,
+            model=backend.model,
+            store=backend.store,
+            shared=backend.store is not None,
+            threshold=threshold,
+        )
+        stack.enter_context(index)
+        store = stack.enter_context(closing(open_store(backend.store)))
+        threads = threads or _default_threads(backend)
+        service = Service(index, store, access, rate=rate, threads=threads, ttl=conversation_ttl)
+        stack.callback(service.close)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        Server(service, drain=drain, on_ready=lambda: _announce(index, url)).run([listener])
+
+
+def _default_threads(backend: Backend) -> int:
+    is_local = backend.model is None or isinstance(backend.model, str)
+    return (os.cpu_count() or 1) if is_local else _THREADS_FOR_A_HOSTED_MODEL
+
+
+def _announce(index: Index, url: str) -> None:
+    if not (count := len(index.catalog)):
+        note("warning: the store has no catalog yet; send one to PUT /v1/tools, or use --tools")
+    note(f"serving {count:,} tool{'' if count == 1 else 's'} on {url}")

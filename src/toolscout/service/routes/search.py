@@ -1,0 +1,80 @@
+from starlette.requests import Request
+from starlette.responses import Response
+
+from toolscout.catalog import Json
+from toolscout.formats.definitions import write_tool
+from toolscout.search.hits import Hit
+from toolscout.search.index import Index
+from toolscout.service import bodies, shapes
+from toolscout.service.routes.guard import guarded_router
+from toolscout.service.service import Service, service_of
+
+router = guarded_router("search")
+admin_router = guarded_router("search", admin=True)
+
+
+@router.post("/v1/search", response_model=shapes.Hits)
+async def search(body: bodies.Search, request: Request) -> Response:
+    """The best `k` tools for a request."""
+    service = service_of(request)
+    index = service.index
+    return await service.searching.answer(
+        lambda: _hits(index, index.search(body.query, body.k, **body.arguments()))
+    )
+
+
+@router.post("/v1/select", response_model=shapes.Hits)
+async def select(body: bodies.Select, request: Request) -> Response:
+    """As many tools as the request needs, perhaps none."""
+    service = service_of(request)
+    index = service.index
+    return await service.searching.answer(lambda: _hits(index, _selected(index, body)))
+
+
+@router.post("/v1/explain", response_model=shapes.Explanation)
+async def explain(body: bodies.Explain, request: Request) -> Response:
+    """What select gives, then the best tools below its cut, and the tokens that it saves."""
+    service = service_of(request)
+    return await service.searching.answer(lambda: _explanation(service, body))
+
+
+@router.post("/v1/feedback", status_code=204)
+async def give_feedback(body: bodies.Feedback, request: Request) -> Response:
+    """Say which tool served a request, so that such requests find it sooner."""
+    service = service_of(request)
+    return await service.storing.answer(lambda: service.index.learn(body.query, body.tool))
+
+
+@admin_router.delete("/v1/feedback", status_code=204)
+async def forget_feedback(request: Request) -> Response:
+    """Forget all that was learned from feedback and from conversations."""
+    service = service_of(request)
+    return await service.storing.answer(service.index.reset_learned)
+
+
+def _selected(index: Index, body: bodies.Select) -> list[Hit]:
+    return index.select(body.query, limit=body.limit, threshold=body.threshold, **body.arguments())
+
+
+def _explanation(service: Service, body: bodies.Explain) -> Json:
+    index, arguments = service.index, body.arguments()
+    selected = _selected(index, body)
+    # With no threshold, select also says how sure it was of the tools that it cut.
+    rated = index.select(body.query, limit=body.k, threshold=0, **arguments)
+    hits: dict[str, Hit] = {}
+    for hit in (*selected, *rated, *index.search(body.query, body.k, **arguments)):
+        hits.setdefault(hit.tool.name, hit)
+    return _hits(index, list(hits.values())[: max(body.k, len(selected))]) | {
+        "selected": len(selected),
+        "tokens": service.review.tokens([hit.tool for hit in selected]),
+    }
+
+
+def _hits(index: Index, hits: list[Hit]) -> Json:
+    return {"hits": [_hit(hit) for hit in hits], "stale": index.stale}
+
+
+def _hit(hit: Hit) -> Json:
+    tool = write_tool(hit.tool)
+    tool.pop("examples", None)
+    return {"tool": tool, "score": hit.score, "signals": hit.signals, "confidence": hit.confidence}

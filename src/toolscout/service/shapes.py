@@ -1,0 +1,119 @@
+"""What the service answers, for the OpenAPI document. Tests hold the answers to these shapes."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from toolscout.catalog import Json
+from toolscout.service.bodies import WireName
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Error(Shape):
+    error: str
+    """The cause and the fix, in one line."""
+
+
+class Status(Shape):
+    status: Literal["ok", "stale", "draining"]
+
+
+class Tool(Shape):
+    """In MCP's shape."""
+
+    name: str
+    description: str
+    input_schema: Json = Field(alias="inputSchema")
+    output_schema: Json | None = Field(None, alias="outputSchema")
+    annotations: Json | None = None
+    server: str | None = None
+    category: str | None = None
+    examples: list[str] | None = None
+    """Left out of hits."""
+    original_name: str | None = Field(None, alias="originalName")
+    """The name at its source, if two sources used one name."""
+
+
+class FromSnapshot(Shape):
+    stale: str | None
+    """Why this replica may be behind the store; null when it is not."""
+
+
+class Hit(Shape):
+    tool: Tool
+    score: float
+    """Orders the hits of one search; its scale depends on the ranking."""
+    signals: dict[str, float]
+    """What each signal gave."""
+    confidence: float | None
+    """The estimated chance that the request needs this tool. Search gives none."""
+
+
+class Hits(FromSnapshot):
+    hits: list[Hit]
+
+
+class Tokens(Shape):
+    """Estimated sizes of definitions."""
+
+    catalog: int
+    """Of every tool."""
+    sent: int
+    """Of the selected tools and the two meta-tools."""
+
+
+class Explanation(Hits):
+    selected: int
+    """Where the cut fell: select gives this many of the hits."""
+    tokens: Tokens
+
+
+class Count(Shape):
+    total: int
+    """How many tools the catalog has now."""
+
+
+class Tools(FromSnapshot):
+    tools: list[Tool]
+    total: int
+    """How many match, on all pages."""
+
+
+class Finding(Shape):
+    rule: str
+    severity: Literal["error", "warning"]
+    tool: str | None
+    """Null when it is about the whole catalog."""
+    message: str
+    reason: str
+    fix: str
+
+
+class Findings(Shape):
+    findings: list[Finding]
+    skipped: list[str]
+    """Rules that were not run, as the catalog is too large; `toolscout lint` runs them."""
+
+
+class Call(Shape):
+    """A call that is permitted and valid, under the name that the catalog gave."""
+
+    id: str
+    name: str
+    arguments: Json
+
+
+class Conversation(Shape):
+    id: str
+    wire: WireName
+    tools: list[Json]
+    """The `tools` of the next request to the model."""
+    messages: list[Json]
+    """To append to the conversation."""
+    calls: list[Call]
+    """For you to run, and to report to `results`."""
+    found: list[str]
+    """The tools delivered so far."""
