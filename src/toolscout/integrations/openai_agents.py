@@ -1,0 +1,218 @@
+"""Tool search for the OpenAI Agents SDK."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from functools import cached_property
+from typing import Any, TypeGuard, TypeVar, Unpack
+
+from toolscout.catalog import Json, Tool
+from toolscout.errors import InputError, needs_extra
+from toolscout.formats.wire import Definition, plain
+from toolscout.integrations._step import MARK, Step, as_written, meta_tools
+from toolscout.integrations._toolbox import Options, Toolbox, name_taken
+from toolscout.session.meta import CALL_TOOL, RESERVED
+from toolscout.session.tokens import compact
+
+with needs_extra("openai-agents"):
+    import agents
+    from agents import Agent, FunctionTool, Model, ModelProvider, ModelResponse, ModelSettings
+    from agents.items import TResponseInputItem, TResponseStreamEvent
+    from agents.tool_context import ToolContext
+
+__all__ = ["with_tool_search"]
+
+ContextT = TypeVar("ContextT")
+Input = str | list[TResponseInputItem]
+
+
+def with_tool_search(
+    agent: Agent[ContextT],
+    *,
+    model_provider: ModelProvider | None = None,
+    **options: Unpack[Options],
+) -> Agent[ContextT]:
+    """A copy of the agent whose model is shown two meta-tools in place of its function tools.
+
+    It wraps the agent's own model. One that is given by name comes from `model_provider`.
+    """
+    for name in {tool.name for tool in agent.tools}.intersection(RESERVED):
+        raise name_taken(name)
+    toolbox = Toolbox(options)
+    provider = model_provider or agents.MultiProvider()
+    model = agent.model
+    return agent.clone(
+        tools=[*agent.tools, *(_declare(definition, toolbox) for definition in meta_tools())],
+        model=_Narrowed(
+            toolbox, lambda: model if isinstance(model, Model) else provider.get_model(model)
+        ),
+        # Left implicit, the defaults that go with a model's name would be dropped.
+        model_settings=agent.model_settings,
+        tool_use_behavior=_ignoring_meta_tools(agent.tool_use_behavior),
+    )
+
+
+def _declare(definition: Definition, toolbox: Toolbox) -> FunctionTool:
+    async def answer(context: ToolContext[Any], arguments: str) -> str:
+        if context.run_config and context.run_config.model is not None:
+            raise InputError("RunConfig(model=) switches tool search off; set the agent's model")
+        tools = await context.agent.get_all_tools(context) if context.agent else []
+        step = await asyncio.to_thread(_open, toolbox, tools)
+        return (await asyncio.to_thread(step.answer, definition.name, arguments)).text
+
+    # Strict mode would close the free-form `arguments`.
+    return FunctionTool(
+        definition.name,
+        definition.description,
+        definition.input_schema,
+        answer,
+        strict_json_schema=False,
+    )
+
+
+def _ignoring_meta_tools(behavior: Any) -> Any:
+    """A search's answer must not become the agent's final output."""
+    if behavior != "stop_on_first_tool" and not callable(behavior):
+        return behavior
+
+    async def decide(context: Any, results: list[agents.FunctionToolResult]) -> Any:
+        real = [result for result in results if result.tool.name not in RESERVED]
+        if real and callable(behavior):
+            decision = behavior(context, real)
+            return await decision if inspect.isawaitable(decision) else decision
+        return agents.ToolsToFinalOutputResult(bool(real), real[0].output if real else None)
+
+    return decide
+
+
+class _Narrowed(Model):
+    def __init__(self, toolbox: Toolbox, find_model: Callable[[], Model]) -> None:
+        self._toolbox = toolbox
+        self._find_model = find_model
+
+    @cached_property
+    def _model(self) -> Model:
+        """On first use, as the runner would: the API key may be set after the agent is made."""
+        return self._find_model()
+
+    async def get_response(
+        self,
+        system_instructions: str | None,
+        input: Input,
+        model_settings: ModelSettings,
+        tools: list[agents.Tool],
+        *args: Any,
+        **kwargs: Any,
+    ) -> ModelResponse:
+        translate, input, tools = await asyncio.to_thread(self._narrow, input, tools)
+        response = await self._model.get_response(
+            system_instructions, input, model_settings, tools, *args, **kwargs
+        )
+        response.output = await asyncio.to_thread(translate, response.output)
+        return response
+
+    async def stream_response(
+        self,
+        system_instructions: str | None,
+        input: Input,
+        model_settings: ModelSettings,
+        tools: list[agents.Tool],
+        *args: Any,
+        **kwargs: Any,
+    ) -> AsyncIterator[TResponseStreamEvent]:
+        translate, input, tools = await asyncio.to_thread(self._narrow, input, tools)
+        events = self._model.stream_response(
+            system_instructions, input, model_settings, tools, *args, **kwargs
+        )
+        try:
+            async for event in events:
+                if event.type == "response.output_item.done":
+                    [item] = await asyncio.to_thread(translate, [event.item])
+                    event = event.model_copy(update={"item": item})
+                elif event.type == "response.completed":
+                    output = await asyncio.to_thread(translate, event.response.output)
+                    response = event.response.model_copy(update={"output": output})
+                    event = event.model_copy(update={"response": response})
+                yield event
+        finally:
+            if isinstance(events, AsyncGenerator):
+                await events.aclose()
+
+    def _narrow(
+        self, input: Input, tools: list[agents.Tool]
+    ) -> tuple[Callable[[list[Any]], list[Any]], Input, list[agents.Tool]]:
+        step = _open(self._toolbox, tools)
+        ordinary = {tool.qualified_name: tool for tool in tools if _is_ordinary(tool)}
+        shown = [
+            tool
+            for tool in tools
+            if (tool.qualified_name in self._toolbox.core if _is_ordinary(tool) else True)
+            and tool.name not in RESERVED
+        ]
+        shown += (_declare(definition, self._toolbox) for definition in meta_tools(step.covers))
+        return (
+            lambda items: [_real_call(step, ordinary, item) for item in items],
+            input if isinstance(input, str) else list(map(_as_the_model_knows, input)),
+            shown,
+        )
+
+    def get_retry_advice(self, request: Any) -> Any:
+        return self._model.get_retry_advice(request)
+
+    async def close(self) -> None:
+        await self._model.close()
+
+    # The runner asks these of every model. Without the first it sends no prompt cache key.
+    def _supports_default_prompt_cache_key(self) -> bool:
+        return bool(getattr(self._model, "_supports_default_prompt_cache_key", bool)())
+
+    def _get_request_settings(self, settings: ModelSettings, **kwargs: Any) -> ModelSettings:
+        return self._model._get_request_settings(settings, **kwargs)
+
+    async def _cleanup_on_run_end(self, owner: object) -> None:
+        await self._model._cleanup_on_run_end(owner)
+
+
+def _is_ordinary(tool: agents.Tool) -> TypeGuard[FunctionTool]:
+    """The others mean something to the provider only while they are declared."""
+    return (
+        isinstance(tool, FunctionTool)
+        and tool.name not in RESERVED
+        and not (tool.defer_loading or tool.allowed_callers)
+    )
+
+
+def _open(toolbox: Toolbox, tools: Iterable[agents.Tool]) -> Step:
+    return toolbox.open(
+        Tool(
+            tool.qualified_name,
+            tool.description or "",
+            tool.params_json_schema,
+            annotations=plain(tool.mcp_annotations) or {},
+        )
+        for tool in filter(_is_ordinary, tools)
+    )
+
+
+def _real_call(step: Step, tools: dict[str, FunctionTool], item: Any) -> Any:
+    if item.type != "function_call" or not (call := step.real_call(item.name, item.arguments)):
+        return item
+    name = tools[call.name].name
+    real: Json = {
+        "name": name,
+        "arguments": compact(call.arguments),
+        # The SDK keeps this field in sessions and saved runs, and sends it to no provider.
+        "provider_data": (getattr(item, "provider_data", None) or {}) | {MARK: item.arguments},
+    }
+    if name != call.name:
+        real["namespace"] = call.name.removesuffix(f".{name}")
+    return item.model_copy(update=real)
+
+
+def _as_the_model_knows(item: Any) -> Any:
+    if not isinstance(item, dict) or MARK not in (data := dict(item.get("provider_data") or {})):
+        return item
+    arguments = as_written(data.pop(MARK), item["arguments"])
+    rest = {key: value for key, value in item.items() if key not in ("namespace", "provider_data")}
+    kept = {"provider_data": data} if data else {}
+    return rest | kept | {"name": CALL_TOOL, "arguments": arguments}
