@@ -17,7 +17,7 @@ from toolscout.catalog import Catalog
 from toolscout.errors import InputError
 from toolscout.gateway.config import Config, read_config
 from toolscout.gateway.desk import MODEL_SECONDS, Desk
-from toolscout.gateway.finder import Finder, MakeIndex
+from toolscout.gateway.fallback import FallbackIndex, MakeIndex
 from toolscout.gateway.fleet import Fleet
 from toolscout.gateway.library import Library
 from toolscout.gateway.logs import start_log
@@ -58,7 +58,7 @@ class Setup:
 @dataclass(frozen=True)
 class Gateway:
     fleet: Fleet
-    finder: Finder
+    index: FallbackIndex
     library: Library
     desk: Desk
     tasks: TaskGroup
@@ -71,32 +71,32 @@ async def assembled(setup: Setup) -> AsyncIterator[Gateway]:
         raise InputError("this gateway was started by another; remove its entry from the file")
     with closing(open_store(setup.store)) as store:
         fleet = Fleet(setup.config, setup.policy, store)
-        finder = Finder(fleet.catalog, setup.make_index, setup.ranking)
-        fleet.on_catalog = finder.replace
+        index = FallbackIndex(fleet.catalog, setup.make_index, setup.ranking)
+        fleet.on_catalog = index.replace
         library = Library(fleet)
         async with anyio.create_task_group() as tasks:
             for name in ("SIGINT", "SIGTERM", "SIGHUP"):
                 with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl-C.
                     number = getattr(signal, name)
                     asyncio.get_running_loop().add_signal_handler(number, tasks.cancel_scope.cancel)
-            desk = Desk(fleet, finder, library, tasks, pins=setup.pins, settings=setup.settings)
-            yield Gateway(fleet, finder, library, desk, tasks)
+            desk = Desk(fleet, index, library, tasks, pins=setup.pins, settings=setup.settings)
+            yield Gateway(fleet, index, library, desk, tasks)
             tasks.cancel_scope.cancel()
 
 
 async def serve(setup: Setup, door: Door) -> None:
     async with assembled(setup) as gateway:
-        fleet, finder = gateway.fleet, gateway.finder
+        fleet, index = gateway.fleet, gateway.index
 
         async def search_is_ready() -> None:
-            await anyio.to_thread.run_sync(finder.wait, MODEL_SECONDS, abandon_on_cancel=True)
+            await anyio.to_thread.run_sync(index.wait, MODEL_SECONDS, abandon_on_cancel=True)
 
         async def warn_of_slips() -> None:
             await fleet.settle()
             for note in fleet.unmatched():
                 log.warning("%s", note)
 
-        finder.start()
+        index.start()
         gateway.tasks.start_soon(lambda: fleet.run(after=search_is_ready))
         gateway.tasks.start_soon(warn_of_slips)
         await door.serve(GatewayServer(fleet, gateway.desk, gateway.library, gateway.tasks))

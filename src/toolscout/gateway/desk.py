@@ -3,6 +3,7 @@
 import functools
 import json
 import logging
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -16,7 +17,7 @@ from toolscout.formats.wire import Answer
 from toolscout.gateway import menu
 from toolscout.gateway.callers import Caller
 from toolscout.gateway.failures import OutcomeUnknown, Unavailable
-from toolscout.gateway.finder import Finder
+from toolscout.gateway.fallback import FallbackIndex
 from toolscout.gateway.fleet import Fleet
 from toolscout.gateway.library import Library
 from toolscout.gateway.policy import names_of
@@ -37,6 +38,8 @@ MODEL_SECONDS = 3.0
 _STRAGGLER_SECONDS = 2.0
 # The host does not say when the user speaks, so a pause stands for a new turn.
 _TURN_SECONDS = 20.0
+_SEARCHES_REMEMBERED = 10
+_MOST_REPEATS = 3
 _MOST_SERVERS_NAMED = 5
 
 log = logging.getLogger(__name__)
@@ -46,7 +49,7 @@ class Desk:
     def __init__(
         self,
         fleet: Fleet,
-        finder: Finder,
+        index: FallbackIndex,
         library: Library,
         tasks: TaskGroup,
         *,
@@ -54,7 +57,7 @@ class Desk:
         settings: Settings,
     ) -> None:
         self._fleet = fleet
-        self._finder = finder
+        self._index = index
         self._library = library
         self._tasks = tasks
         self._pins = pins
@@ -62,10 +65,11 @@ class Desk:
         self._pinned: dict[str, str] = {}
         self._listed: list[Json] | None = None
         self._searched_at = 0.0
+        self._recent_searches: deque[Any] = deque(maxlen=_SEARCHES_REMEMBERED)
         self._model_deadline: float | None = None
         self._first_run = not len(fleet.catalog)
         self._scout = Scout(
-            cast(Index, finder),
+            cast(Index, index),
             covers="",
             settings=settings,
             setup=self._trouble,
@@ -96,29 +100,34 @@ class Desk:
 
     async def _search(self, arguments: Any) -> Json:
         await self._wait_for_first_lists()
+        await self._fleet.notice_logins()
         now = anyio.current_time()
         if now - self._searched_at > _TURN_SECONDS:
             self._scout.end_turn()
-            for server in self._fleet.servers:
-                # The user may have logged in meanwhile, and asking costs only a request.
-                if server.failure and server.entry.transport != "stdio":
-                    server.wake()
+            self._recent_searches.clear()
         self._searched_at = now
-        if self._finder.caught_up or self._model_deadline is None:
+        if self._index.caught_up or self._model_deadline is None:
             self._model_deadline = now + MODEL_SECONDS
         seconds = self._model_deadline - now
         answer, shortfall = await anyio.to_thread.run_sync(self._run_search, arguments, seconds)
         if not shortfall:
             self._model_deadline = None
         note = shortfall and f"Matched by keyword only, as {shortfall}. Use the tools' own words."
-        return _result(answer, note=note, unavailable=self._unlisted_servers())
+        stop = None
+        if not answer.is_error:
+            self._recent_searches.append(answer.parts)
+            if self._recent_searches.count(answer.parts) >= _MOST_REPEATS:
+                stop = advice.stop(any_found='"tools"' in str(answer.parts))
+        return _result(answer, next=stop, note=note, unavailable=self._unlisted_servers())
 
     def _run_search(self, arguments: Any, seconds: float) -> tuple[Answer, str | None]:
-        self._finder.wait(seconds)
-        self._finder.take_shortfall()
+        self._index.wait(seconds)
+        self._index.take_shortfall()
+        # A session's guard against loops withholds schemas, which this model may no longer have.
+        self._scout.state.forgive_searches()
         answer = self._scout.handle(SEARCH_TOOLS, arguments)
         assert isinstance(answer, Answer)
-        return answer, self._finder.take_shortfall()
+        return answer, self._index.take_shortfall()
 
     async def _call(self, wrapper: Any, caller: Caller, *, read_only: bool) -> Json:
         try:
@@ -137,6 +146,7 @@ class Desk:
         return _result(call) if isinstance(call, Answer) else await self._run(tool, call, caller)
 
     async def _run(self, tool: Tool, call: ToolCall, caller: Caller) -> Json:
+        self._recent_searches.clear()
         try:
             result = await self._fleet.upstream_of(tool).call(tool, call.arguments, caller)
         except Unavailable as error:
@@ -163,6 +173,7 @@ class Desk:
         """The tool as its running server lists it, which may differ from the stored list."""
         if (tool := self._find(name)) is None:
             await self._wait_for([name])
+            await self._fleet.notice_logins()
             tool = self._find(name)
         if tool and not (upstream := self._fleet.upstream_of(tool)).ready:
             await upstream.wait_until_ready()

@@ -9,6 +9,7 @@ from toolscout.catalog import Catalog, Json, Tool, qualify
 from toolscout.gateway.config import Config
 from toolscout.gateway.entry import Entry
 from toolscout.gateway.listing import Listing, Shelf
+from toolscout.gateway.logins import last_change, uses_oauth
 from toolscout.gateway.mcp_upstream import McpUpstream
 from toolscout.gateway.offers import Announce
 from toolscout.gateway.policy import Policy, names_of
@@ -16,6 +17,7 @@ from toolscout.gateway.upstream import Upstream
 from toolscout.stores import Store
 
 _BETWEEN_STARTS_SECONDS = 0.15
+_AFTER_LOGIN_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,7 @@ class Fleet:
         self.listeners: set[Announce] = set()
         self.started_at = anyio.current_time()
         self._policy = policy
+        self._logins_seen = last_change()
         self._permitted: dict[str, tuple[Listing, list[Tool]]] = {}
         self._by_full_name: dict[str, Tool] = {}
         self._changed = anyio.Event()
@@ -77,6 +80,16 @@ class Fleet:
                     await anyio.sleep(_BETWEEN_STARTS_SECONDS)
                     if not upstream.settled:
                         upstream.wake()
+
+    async def notice_logins(self) -> None:
+        """After a login, try the remote servers whose tools are unknown again, at once."""
+        failed = [s for s in self.servers if s.failure and not s.listing and uses_oauth(s.entry)]
+        if failed and self._logins_seen != (latest := last_change()):
+            self._logins_seen = latest
+            with anyio.move_on_after(_AFTER_LOGIN_SECONDS):
+                async with anyio.create_task_group() as tasks:
+                    for server in failed:
+                        tasks.start_soon(server.wait_until_ready)
 
     async def wait_until(self, condition: Callable[[], object]) -> None:
         while not condition():

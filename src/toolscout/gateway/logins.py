@@ -54,6 +54,18 @@ async def log_out(entry: Entry) -> None:
         raise InputError(f"cannot log out of {entry.name}: {entry.redact(str(error))}") from error
 
 
+def last_change() -> int:
+    """When any process last stored a login, which tells a running gateway to try again."""
+    try:
+        return max((file.stat().st_mtime_ns for file in _location().iterdir()), default=0)
+    except OSError:
+        return 0
+
+
+def _location() -> Path:
+    return home() / "logins" / f"v{FORMAT}"
+
+
 def _check(entry: Entry) -> None:
     if entry.problem:
         raise InputError(entry.problem)
@@ -65,7 +77,7 @@ def _check(entry: Entry) -> None:
 
 
 def _folder() -> Path:
-    folder = home() / "logins" / f"v{FORMAT}"
+    folder = _location()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.chmod(0o700)

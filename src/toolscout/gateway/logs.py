@@ -2,6 +2,8 @@
 
 import logging
 import sys
+import traceback
+from pathlib import Path
 
 from toolscout.gateway.config import Config
 from toolscout.gateway.entry import redact
@@ -17,7 +19,10 @@ class _Line(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         text = record.getMessage()
         if record.exc_info and record.exc_info[0]:
-            text += f": {record.exc_info[0].__name__}"
+            # Where, but not the message, which may quote what a server or the host sent.
+            frames = traceback.extract_tb(record.exc_info[2])
+            place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+            text += f": {record.exc_info[0].__name__}{place}"
         shown = redact(text, self._secrets)[:_LONGEST_LINE]
         return "toolscout: " + "".join(c if c.isprintable() else " " for c in shown)
 

@@ -7,6 +7,7 @@ Invariants:
 
 import logging
 import math
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -69,7 +70,7 @@ class McpUpstream(Upstream):
 
     @property
     def trouble(self) -> str | None:
-        if not self.settled and anyio.current_time() - self._dialled_at > _SLOW_SECONDS:
+        if not self.settled and time.monotonic() - self._dialled_at > _SLOW_SECONDS:
             return "it is slow to start; try again shortly, or run 'toolscout gateway --check'"
         return super().trouble
 
@@ -77,9 +78,9 @@ class McpUpstream(Upstream):
         await self._woken.wait()
         delay = FIRST_RETRY_SECONDS
         while not self.entry.problem:
-            self._dialled_at = anyio.current_time()
+            self._dialled_at = time.monotonic()
             await self._dialler.dial(self._use, self._down)
-            if anyio.current_time() - self._dialled_at > _STEADY_SECONDS + self.entry.start_seconds:
+            if time.monotonic() - self._dialled_at > _STEADY_SECONDS + self.entry.start_seconds:
                 delay = FIRST_RETRY_SECONDS
             with anyio.move_on_after(delay):
                 await self._woken.wait()
@@ -91,11 +92,11 @@ class McpUpstream(Upstream):
     async def wait_until_ready(self) -> None:
         if self.ready or self.entry.problem:
             return
-        now = anyio.current_time()
+        now = time.monotonic()
         # An attempt that has long been under way is unlikely to end well in the next moment.
         began = min(now, self._dialled_at) if self._woken.is_set() else now
         self.wake()
-        with anyio.CancelScope(deadline=max(began + _PATIENCE_SECONDS, now + 1)):
+        with anyio.move_on_after(max(began + _PATIENCE_SECONDS - now, 1)):
             await self._decided.wait()
 
     async def call(self, tool: Tool, arguments: Json, caller: Caller) -> Json:

@@ -20,7 +20,8 @@ from toolscout.gateway.fleet import Fleet
 from toolscout.gateway.library import Library
 from toolscout.gateway.notices import Notices
 
-_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
+# Required since 2026-07-28; the SDK leaves them out for older hosts.
+_UNCACHED = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 _FORWARDED_FIELDS = ("name", "uri", "arguments", "ref", "argument", "context")
 
 Handler = Callable[[Context, Any], Awaitable[HandlerResult]]
@@ -93,7 +94,7 @@ class GatewayServer(Server[Any]):
                 result = await self._callers.serve(context, lambda caller: send(params, caller))
             except (Unavailable, OutcomeUnknown) as error:
                 raise MCPError(types.INTERNAL_ERROR, f"Its server failed: {error}") from None
-            return {"resultType": "complete", **_UNCACHED, **_for_host(result, context)}
+            return _UNCACHED | _for_host(result, context)
 
         return handle
 

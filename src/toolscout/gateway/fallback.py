@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 MakeIndex = Callable[[Catalog, str], Index]
 
 
-class Finder:
+class FallbackIndex:
     """Stands in for an `Index`. The slow work happens in a thread that nothing waits for."""
 
     def __init__(self, catalog: Catalog, make_index: MakeIndex, ranking: str) -> None:
