@@ -1,7 +1,7 @@
 import click
 
 from toolscout.catalog import Catalog
-from toolscout.cli.options import catalog_options, filter_options, json_option
+from toolscout.cli.options import catalog_options, filter_options, json_option, store_option
 from toolscout.cli.output import one_line, print_json, print_table
 from toolscout.formats.definitions import write_tool
 
@@ -9,9 +9,14 @@ from toolscout.formats.definitions import write_tool
 @click.command("list")
 @catalog_options
 @filter_options
+@store_option
 @json_option
 def command(
-    catalog: Catalog, category: set[str] | None, server: set[str] | None, as_json: bool
+    catalog: Catalog,
+    category: set[str] | None,
+    server: set[str] | None,
+    store: str | None,
+    as_json: bool,
 ) -> None:
     """Show the tools of a catalog."""
     tools = [t for t in catalog if _passes(t.category, category) and _passes(t.server, server)]

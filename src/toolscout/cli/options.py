@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +13,19 @@ from toolscout.embedders.base import Embedder
 from toolscout.embedders.hosted import DEFAULT_HOSTED_MODEL, HostedEmbedder
 from toolscout.errors import InputError, did_you_mean
 from toolscout.search.cut import DEFAULT_THRESHOLD
+from toolscout.search.fleet.catalogs import published_catalog
 from toolscout.search.index import RANKINGS, Index
 from toolscout.sources.loader import load
+from toolscout.stores import open_store
 
 Command = Callable[..., Any]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+store_option = click.option(
+    "--store",
+    metavar="PATH|URL",
+    help="Where vectors, learned usage and a shared catalog are kept: a file or a redis:// URL.",
+)
 ranking_option = click.option(
     "--ranking",
     type=click.Choice(list(RANKINGS)),
@@ -51,6 +59,8 @@ def catalog_options(command: Command) -> Command:
     def with_catalog(
         tools: tuple[str, ...], config: str | None, examples: tuple[str, ...], **others: Any
     ) -> Any:
+        if others.get("store") and not (tools or config or examples):
+            return command(catalog=_published(others["store"]), **others)
         if bool(tools) == bool(config):
             fix = "Give only one of" if config else "Missing option"
             raise click.UsageError(f"{fix} '--tools' or '--config'.", click.get_current_context())
@@ -63,6 +73,13 @@ def catalog_options(command: Command) -> Command:
     return with_catalog
 
 
+def _published(location: str) -> Catalog:
+    with closing(open_store(location)) as store:
+        if catalog := published_catalog(store):
+            return catalog
+    raise InputError("no catalog is published in that store; check its namespace, or give --tools")
+
+
 @dataclass(frozen=True)
 class Backend:
     """The model and the store that the user chose."""
@@ -71,7 +88,10 @@ class Backend:
     store: str | None
 
     def index(self, catalog: Catalog, ranking: str, **settings: Any) -> Index:
-        return Index(catalog, ranking=ranking, model=self.model, store=self.store, **settings)
+        """Private to this process, so that a one-off command never overwrites a fleet's tools."""
+        return Index(
+            catalog, ranking=ranking, model=self.model, store=self.store, shared=False, **settings
+        )
 
 
 def backend_options(command: Command) -> Command:
@@ -83,7 +103,7 @@ def backend_options(command: Command) -> Command:
         help="Another encoder: a hub name, a folder, or an OpenAI-compatible URL#NAME.",
     )
     @click.option("--model-key-env", metavar="VAR", help="The variable that holds that URL's key.")
-    @click.option("--store", metavar="PATH", help="Where vectors and learned usage are kept.")
+    @store_option
     @functools.wraps(command)
     def with_backend(
         model: str | None, model_key_env: str | None, store: str | None, **others: Any

@@ -1,13 +1,11 @@
 """`Index`: the public face of search."""
 
 import os
-import threading
 from collections.abc import Iterable, Sequence
 from typing import Self
 
 from toolscout.catalog import Catalog, Json, Tool
 from toolscout.embedders.base import Embedder
-from toolscout.embedders.local import local_encoder
 from toolscout.errors import InputError
 from toolscout.search.components import ComponentRanking, Components
 from toolscout.search.confidence import CANDIDATES
@@ -19,15 +17,12 @@ from toolscout.search.cut import (
     cut_by_confidence,
 )
 from toolscout.search.finder import Finder
+from toolscout.search.fleet.replica import Replica
 from toolscout.search.hits import Hit
 from toolscout.search.ranking import Ranking
 from toolscout.search.rankings import Hybrid, Lexical, Rrf
-from toolscout.search.reader import Reader
 from toolscout.search.snapshot import Allow, Labels, Snapshot
 from toolscout.search.texts import encodable
-from toolscout.search.usage import TERMS_MODEL, Usage
-from toolscout.search.vectors import Vectors
-from toolscout.stores import open_store
 
 RANKINGS: dict[str, Ranking] = {
     "hybrid": Hybrid(),
@@ -38,39 +33,44 @@ RANKINGS: dict[str, Ranking] = {
 
 
 class Index:
-    """Finds a catalog's tools from requests. Any thread may search or change it at any time."""
+    """Finds a catalog's tools from requests. Any thread may search or change it at any time.
+
+    A `shared` catalog lives in the store, and every index on that store follows its changes.
+    That is the default with a Redis URL, and when no catalog is given.
+    """
 
     def __init__(
         self,
-        catalog: Iterable[Tool],
+        catalog: Iterable[Tool] | None = None,
         *,
         ranking: str | Components = "hybrid",
         model: str | os.PathLike[str] | Embedder | None = None,
         store: str | os.PathLike[str] | None = None,
+        shared: bool | None = None,
         threshold: float = DEFAULT_THRESHOLD,
         use_learned: bool = True,
         keep_requests: bool = False,
     ) -> None:
-        catalog = catalog if isinstance(catalog, Catalog) else Catalog(catalog)
+        catalog = None if catalog is None else _as_catalog(catalog)
         self._ranking = _ranking(ranking)
         self._threshold = checked_threshold(threshold)
         self._use_learned = use_learned
-        self._store = open_store(store)
-        self._vectors = None
-        if not isinstance(self._ranking, Lexical):
-            if model is None or isinstance(model, str | os.PathLike):
-                model = local_encoder(model)
-            self._vectors = Vectors(model, self._store)
-        self._reader = Reader(self._vectors)
-        identity = self._vectors.embedder.identity if self._vectors else TERMS_MODEL
-        self._usage = Usage(self._store, self._reader, identity, keep_requests=keep_requests)
-        self._changing = threading.RLock()
-        self._snapshot = Snapshot(catalog, self._ranking, self._vectors)
+        self._replica = Replica(
+            catalog, self._ranking, model, store, shared=shared, keep_requests=keep_requests
+        )
+        self._vectors = self._replica.vectors
+        self._reader = self._replica.reader
+        self._usage = self._replica.usage
 
     @property
     def catalog(self) -> Catalog:
         """The tools as they are now. A change gives a new object."""
         return self._snapshot.catalog
+
+    @property
+    def stale(self) -> str | None:
+        """Why other replicas' changes are not arriving, as when Redis is away; else None."""
+        return self._replica.stale
 
     def search(
         self,
@@ -129,28 +129,34 @@ class Index:
     def add(self, *tools: Tool) -> None:
         """Add tools, or replace those of the same name."""
         added = {tool.name: tool for tool in Catalog(tools)}
-        with self._changing:
-            self.replace(({tool.name: tool for tool in self.catalog} | added).values())
+        self._replica.current.edit(
+            lambda catalog: Catalog(({tool.name: tool for tool in catalog} | added).values())
+        )
 
     def remove(self, *names: str) -> None:
-        with self._changing:
-            removed = {self.catalog.require(name).name for name in names}
-            self.replace(tool for tool in self.catalog if tool.name not in removed)
+        def without(catalog: Catalog) -> Catalog:
+            removed = {catalog.require(name).name for name in names}
+            return Catalog(tool for tool in catalog if tool.name not in removed)
+
+        self._replica.current.edit(without)
 
     def replace(self, catalog: Iterable[Tool]) -> None:
         """Swap in a whole catalog at once. Only what changed is indexed again."""
-        catalog = catalog if isinstance(catalog, Catalog) else Catalog(catalog)
-        with self._changing:
-            self._snapshot = Snapshot(catalog, self._ranking, self._vectors, self._snapshot)
+        whole = _as_catalog(catalog)
+        self._replica.current.edit(lambda _: whole)
 
     def close(self) -> None:
-        self._store.close()
+        self._replica.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        return self._replica.current.snapshot
 
     def _finder(
         self,
@@ -163,9 +169,14 @@ class Index:
         text, snapshot = _checked_query(query), self._snapshot
         if not snapshot.tools:
             return None
-        queries = self._reader.read(text, [history] if isinstance(history, str) else history)
+        history = [history] if isinstance(history, str) else history
+        queries = self._reader.read(text, history, snapshot)
         usage = self._usage if self._use_learned else None
         return Finder(snapshot, queries, usage, snapshot.within(category, server), allow)
+
+
+def _as_catalog(tools: Iterable[Tool]) -> Catalog:
+    return tools if isinstance(tools, Catalog) else Catalog(tools)
 
 
 def _checked_query(query: str) -> str:

@@ -9,7 +9,7 @@ from toolscout.embedders.base import Floats
 from toolscout.embedders.hosted import PROBE, HostedEmbedder, same_model
 from toolscout.stores import Store
 
-_PROBE_KEY = b"probe"
+_KIND = "probe"
 
 
 class Pinned:
@@ -21,14 +21,12 @@ class Pinned:
     def identity(self) -> str:
         """The embedder's own, numbered by which of the models seen under it answers now."""
         probe = self._embedder.embed([PROBE])[0]
-        number = 1
+        ours, number = probe.astype("<f4").tobytes(), 1
         while True:
             identity = f"{self._embedder.identity}@{number}"
-            stored = self._store.get_vectors(identity, [_PROBE_KEY]).get(_PROBE_KEY)
-            if stored is None:
-                self._store.put_vectors(identity, {_PROBE_KEY: probe.astype("<f4").tobytes()})
-                return identity
-            if same_model(np.frombuffer(stored, "<f4"), probe):
+            # Atomic, as two replicas may meet two models under one name at the same moment.
+            first = self._store.update(_KIND, identity, lambda stored: stored or ours) or ours
+            if same_model(np.frombuffer(first, "<f4"), probe):
                 return identity
             number += 1
 

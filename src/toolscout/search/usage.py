@@ -51,13 +51,25 @@ class Usage:
         self._store, self._reader, self._model = store, reader, model
         self._keep_requests = keep_requests
         self._lock = threading.Lock()
+        # Held while the store answers, so no search may wait for it.
+        self._storing = threading.Lock()
+        self._records: dict[str, UsageRecord] = {}
+        self._table: _Table | None = None
+        self._revision: str | None = None
         self.reload()
 
     def reload(self) -> None:
         """Take in what other processes have learned."""
-        with self._lock:
-            self._records = self._stored()
-            self._table: _Table | None = None
+        with self._storing:
+            revision, documents, whole = self._store.changes(KIND, self._revision)
+            records = {name: UsageRecord.loads(value) for name, value in documents.items() if value}
+            with self._lock:
+                if whole and (records or self._records):
+                    self._records, self._table = records, None
+                else:
+                    for name, record in records.items():
+                        self._take(name, record)
+            self._revision = revision
 
     def adjust(self, scores: Scores, query: Query, snapshot: Snapshot) -> Scores:
         if not self._records:
@@ -83,13 +95,15 @@ class Usage:
         errors = -softmax(logits)[rows]
         errors[0] += 1
         features = self._features(query)
-        with self._lock:
+        with self._storing:
             for row, error in zip(rows, errors.tolist(), strict=True):
                 name = snapshot.tools[row].name
                 if name == tool or (name in self._records and -error > _NEGLIGIBLE_ERROR):
                     served = query.text if name == tool else None
                     change = partial(self._stepped, features, error, served)
-                    self._take(name, UsageRecord.loads(self._store.update(KIND, name, change)))
+                    record = UsageRecord.loads(self._store.update(KIND, name, change))
+                    with self._lock:
+                        self._take(name, record)
 
     def export(self) -> Json:
         return {
@@ -123,7 +137,7 @@ class Usage:
 
     def _take(self, name: str, record: UsageRecord) -> None:
         self._records[name] = record
-        if (table := self._table) and name in table.slots:
+        if (table := self._table) and name in table.slots and self._model in record.weights:
             # In place: a reader that sees half of one small step is none the worse.
             table.weights[table.slots[name]] = record.weights[self._model]
             table.uses[table.rows[table.slots[name]]] = record.uses

@@ -1,7 +1,9 @@
 """Vectors for texts: from the store where it has them, from the embedder otherwise."""
 
 import hashlib
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
+from typing import Protocol
 
 import numpy as np
 
@@ -11,29 +13,60 @@ from toolscout.search.pinning import Pinned
 from toolscout.search.texts import encodable
 from toolscout.stores import Store
 
+_WAIT_SECONDS = 0.1
+
+
+class QueryCache(Protocol):
+    """Holds vectors and never hits, which depend on the catalog and on who asks. Never raises."""
+
+    def get_query(self, model: str, key: bytes) -> bytes | None: ...
+
+    def put_query(self, model: str, key: bytes, vector: bytes) -> None: ...
+
 
 class Vectors:
-    def __init__(self, embedder: Embedder, store: Store) -> None:
+    def __init__(self, embedder: Embedder, store: Store, cache: QueryCache | None = None) -> None:
         if isinstance(embedder, HostedEmbedder):
             embedder = Pinned(embedder, store)
         self.embedder = embedder
-        self._store = store
+        self._store, self._cache = store, cache
 
     def of_query(self, text: str) -> Floats:
+        if self._cache and (cached := self._cache.get_query(self.embedder.identity, _key(text))):
+            return np.frombuffer(cached, "<f4")
         vector: Floats = self.embedder.embed([text])[0]
+        if self._cache:
+            self._cache.put_query(self.embedder.identity, _key(text), _bytes(vector))
         return vector
 
     def of_texts(self, texts: Iterable[str]) -> dict[str, Floats]:
         """New vectors are stored before this returns, so an interrupted build resumes."""
         keys = {text: _key(text) for text in texts}
         stored = self._store.get_vectors(self.embedder.identity, list(keys.values()))
-        if missing := [text for text, key in keys.items() if key not in stored]:
-            vectors = self.embedder.embed([encodable(text) for text in missing]).astype("<f4")
-            fresh = {keys[text]: row.tobytes() for text, row in zip(missing, vectors, strict=True)}
-            self._store.put_vectors(self.embedder.identity, fresh)
-            stored |= fresh
+        while missing := {key: text for text, key in keys.items() if key not in stored}:
+            if found := self._obtain(missing):
+                stored |= found
+            else:
+                time.sleep(_WAIT_SECONDS)
         return {text: np.frombuffer(stored[key], "<f4") for text, key in keys.items()}
+
+    def _obtain(self, texts: Mapping[bytes, str]) -> dict[bytes, bytes]:
+        """All but those that another replica is embedding right now."""
+        model = self.embedder.identity
+        with self._store.claim_vectors(model, list(texts)) as claimed:
+            # Another replica may have finished, and given up its claim, since the last look.
+            found = self._store.get_vectors(model, list(texts))
+            if ours := [key for key in claimed if key not in found]:
+                vectors = self.embedder.embed([encodable(texts[key]) for key in ours])
+                fresh = dict(zip(ours, map(_bytes, vectors), strict=True))
+                self._store.put_vectors(model, fresh)
+                found |= fresh
+        return found
 
 
 def _key(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="replace")).digest()[:16]
+
+
+def _bytes(vector: Floats) -> bytes:
+    return vector.astype("<f4").tobytes()

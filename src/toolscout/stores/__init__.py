@@ -1,16 +1,35 @@
 """Where vectors, learned usage and other state outlive the process."""
 
 import os
+import re
 from pathlib import Path
 
+from toolscout.errors import needs_extra
 from toolscout.home import home
 from toolscout.stores.base import Store
 from toolscout.stores.sqlite import SqliteStore
 
-__all__ = ["Store", "open_store"]
+__all__ = ["Store", "is_url", "open_store"]
+
+# A mistyped URL must not become a file that is named after its password.
+_URL = re.compile(r"\s*(rediss?:|[a-z][a-z0-9+.-]+://)", re.IGNORECASE)
+
+
+def is_url(location: str | os.PathLike[str] | None) -> bool:
+    return location is not None and bool(_URL.match(os.fspath(location)))
 
 
 def open_store(location: str | os.PathLike[str] | None = None) -> Store:
-    """A SQLite file, a folder to keep one in, or ":memory:". By default, the one at home."""
+    """A Redis URL, a SQLite file, a folder to keep one in, or ":memory:".
+
+    By default, the file at home.
+    """
+    if location is not None and is_url(location):
+        from toolscout.stores.redis.address import parse_address
+
+        address = parse_address(os.fspath(location))
+        with needs_extra("redis"):
+            from toolscout.stores.redis.store import RedisStore
+        return RedisStore(address)
     path = home() / "store.sqlite" if location is None else Path(location).expanduser()
     return SqliteStore(path / "store.sqlite" if path.is_dir() else path)

@@ -1,9 +1,22 @@
 """What every store does."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
 
 Change = Callable[[bytes | None], bytes | None]
+
+FOLLOWED_KINDS = frozenset({"catalog", "usage"})
+"""The kinds of document that replicas keep a copy of. They have revisions and never expire."""
+
+
+class Changes(NamedTuple):
+    revision: str | None
+    """None if nothing of this kind was ever written."""
+    documents: Mapping[str, bytes | None]
+    """None stands for a deleted document."""
+    whole: bool
+    """These are all the documents, so any other has been deleted."""
 
 
 class Store(Protocol):
@@ -13,6 +26,11 @@ class Store(Protocol):
         """Those that are stored, as little-endian float32."""
 
     def put_vectors(self, model: str, vectors: Mapping[bytes, bytes]) -> None: ...
+
+    def claim_vectors(
+        self, model: str, keys: Sequence[bytes]
+    ) -> AbstractContextManager[Sequence[bytes]]:
+        """Those of the keys that the caller should embed. Other replicas are at the rest."""
 
     def get(self, kind: str, key: str) -> bytes | None: ...
 
@@ -27,5 +45,19 @@ class Store(Protocol):
         """
 
     def clear(self, kind: str) -> None: ...
+
+    def changes(self, kind: str, since: str | None) -> Changes:
+        """What brings a copy of a followed kind from revision `since` to the present one."""
+
+    def commit(
+        self, kind: str, documents: Mapping[str, bytes | None], *, base: str | None
+    ) -> str | None:
+        """Write all of them if the followed kind is still at revision `base`, or else none.
+
+        Returns the new revision, or None if another writer came first.
+        """
+
+    def ping(self) -> None:
+        """Raises `StoreError` unless the store answers."""
 
     def close(self) -> None: ...

@@ -1,15 +1,16 @@
 """The embedded store: one SQLite file that any number of processes may share."""
 
+import secrets
 import sqlite3
 import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from toolscout.errors import StoreError
-from toolscout.stores.base import Change
+from toolscout.stores.base import FOLLOWED_KINDS, Change, Changes
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"TSCT")
@@ -23,6 +24,7 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
+_REVISION = "revision"
 _LIVE = "(expires IS NULL OR expires > ?)"
 
 
@@ -58,14 +60,18 @@ class SqliteStore:
                 ((model, key, vector) for key, vector in vectors.items()),
             )
 
+    def claim_vectors(
+        self, model: str, keys: Sequence[bytes]
+    ) -> AbstractContextManager[Sequence[bytes]]:
+        return nullcontext(keys)
+
     def get(self, kind: str, key: str) -> bytes | None:
         with self._using():
             return self._get(kind, key)
 
     def items(self, kind: str) -> dict[str, bytes]:
         with self._using():
-            sql = f"SELECT key, value FROM documents WHERE kind = ? AND {_LIVE}"
-            return dict(self._db.execute(sql, (kind, time.time())))
+            return self._items(kind)
 
     def update(
         self, kind: str, key: str, change: Change, *, ttl: float | None = None
@@ -74,18 +80,36 @@ class SqliteStore:
             now = time.time()
             self._db.execute("DELETE FROM documents WHERE expires <= ?", (now,))
             value = change(self._get(kind, key))
-            if value is None:
-                self._db.execute("DELETE FROM documents WHERE kind = ? AND key = ?", (kind, key))
-            else:
-                self._db.execute(
-                    "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)",
-                    (kind, key, value, None if ttl is None else now + ttl),
-                )
+            self._put(kind, key, value, None if ttl is None else now + ttl)
+            self._revise(kind)
             return value
 
     def clear(self, kind: str) -> None:
-        with self._using():
+        with self._using(), self._writing():
             self._db.execute("DELETE FROM documents WHERE kind = ?", (kind,))
+            self._revise(kind)
+
+    def changes(self, kind: str, since: str | None) -> Changes:
+        with self._using(), self._db:
+            self._db.execute("BEGIN")
+            revision = self._revision(kind)
+            if since is not None and revision == since:
+                return Changes(revision, {}, whole=False)
+            return Changes(revision, self._items(kind), whole=True)
+
+    def commit(
+        self, kind: str, documents: Mapping[str, bytes | None], *, base: str | None
+    ) -> str | None:
+        with self._using(), self._writing():
+            if self._revision(kind) != base:
+                return None
+            for key, value in documents.items():
+                self._put(kind, key, value)
+            self._revise(kind)
+            return self._revision(kind)
+
+    def ping(self) -> None:
+        self.get(_REVISION, "")
 
     def close(self) -> None:
         with self._lock:
@@ -95,6 +119,25 @@ class SqliteStore:
         sql = f"SELECT value FROM documents WHERE kind = ? AND key = ? AND {_LIVE}"
         row = self._db.execute(sql, (kind, key, time.time())).fetchone()
         return row[0] if row else None
+
+    def _items(self, kind: str) -> dict[str, bytes]:
+        sql = f"SELECT key, value FROM documents WHERE kind = ? AND {_LIVE}"
+        return dict(self._db.execute(sql, (kind, time.time())))
+
+    def _put(self, kind: str, key: str, value: bytes | None, expires: float | None = None) -> None:
+        if value is None:
+            self._db.execute("DELETE FROM documents WHERE kind = ? AND key = ?", (kind, key))
+        else:
+            sql = "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)"
+            self._db.execute(sql, (kind, key, value, expires))
+
+    def _revision(self, kind: str) -> str | None:
+        revision = self._get(_REVISION, kind)
+        return revision.decode() if revision else None
+
+    def _revise(self, kind: str) -> None:
+        if kind in FOLLOWED_KINDS:
+            self._put(_REVISION, kind, secrets.token_hex(8).encode())
 
     def _is_blank(self) -> bool:
         return not self._db.execute("SELECT 1 FROM sqlite_master").fetchone()

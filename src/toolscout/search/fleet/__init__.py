@@ -1,0 +1,1 @@
+"""Replicas that share one catalog through a store."""

@@ -1,0 +1,66 @@
+"""A shared catalog's stored form: a document for each tool, and one that lists its seeds."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from operator import attrgetter
+
+from toolscout.catalog import Json, Tool
+from toolscout.errors import InputError, StoreError
+
+FORMAT = 1
+KIND = "catalog"
+TOOL_PREFIX = "tool:"
+SEEDS_KEY = "seeds"
+_SEEDS_KEPT = 1000
+_FIELDS = (
+    "name",
+    "description",
+    "input_schema",
+    "output_schema",
+    "annotations",
+    "server",
+    "category",
+    "examples",
+    "original_name",
+)
+
+
+def dump_tool(tool: Tool) -> bytes:
+    try:
+        return _dump({name: getattr(tool, name) for name in _FIELDS})
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{tool.name!r} cannot be stored ({error}); give it schemas of plain JSON values"
+        ) from error
+
+
+def load_tool(document: bytes) -> Tool:
+    record = _load(document)
+    return Tool(**{name: record[name] for name in _FIELDS})
+
+
+def dump_seeds(seeds: list[str]) -> bytes:
+    return _dump({"seeds": seeds[-_SEEDS_KEPT:]})
+
+
+def load_seeds(document: bytes | None) -> list[str]:
+    return _load(document)["seeds"] if document else []
+
+
+def fingerprint(tools: Iterable[Tool]) -> str:
+    digest = hashlib.sha256()
+    for tool in sorted(tools, key=attrgetter("name")):
+        digest.update(dump_tool(tool))
+    return digest.hexdigest()[:32]
+
+
+def _dump(record: Json) -> bytes:
+    return json.dumps({"format": FORMAT, **record}, separators=(",", ":")).encode()
+
+
+def _load(document: bytes) -> Json:
+    record: Json = json.loads(document)
+    if record["format"] > FORMAT:
+        raise StoreError("the store's catalog was written by a newer toolscout; upgrade")
+    return record

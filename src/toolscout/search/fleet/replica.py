@@ -1,0 +1,108 @@
+"""All of an index that depends on its store: the vectors, the catalog, and keeping them current."""
+
+import os
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from toolscout.catalog import Catalog
+from toolscout.embedders.base import Embedder
+from toolscout.embedders.local import local_encoder
+from toolscout.errors import InputError
+from toolscout.search.fleet.catalogs import PrivateCatalog, SharedCatalog
+from toolscout.search.fleet.follower import Follower
+from toolscout.search.ranking import Ranking
+from toolscout.search.rankings import Lexical
+from toolscout.search.reader import Reader
+from toolscout.search.snapshot import Snapshot
+from toolscout.search.usage import TERMS_MODEL, Usage
+from toolscout.search.vectors import Vectors
+from toolscout.stores import is_url, open_store
+
+if TYPE_CHECKING:
+    from toolscout.stores.redis.store import RedisStore
+
+Model = str | os.PathLike[str] | Embedder | None
+
+
+class Replica:
+    def __init__(
+        self,
+        catalog: Catalog | None,
+        ranking: Ranking,
+        model: Model,
+        location: str | os.PathLike[str] | None,
+        *,
+        shared: bool | None,
+        keep_requests: bool,
+    ) -> None:
+        shared = _is_shared(catalog, location, shared)
+        self.store = open_store(location)
+        self._redis = cast("RedisStore", self.store) if is_url(location) else None
+        self._followers: list[Follower] = []
+        # A follower holds no reference to this object, so it ends with an index that is dropped.
+        self._stop = weakref.finalize(self, _stop, self._followers)
+        try:
+            self.vectors = None if isinstance(ranking, Lexical) else self._vectors(model)
+            self.reader = Reader(self.vectors)
+            identity = self.vectors.embedder.identity if self.vectors else TERMS_MODEL
+            self.usage = Usage(self.store, self.reader, identity, keep_requests=keep_requests)
+            self.current = self._open(catalog, ranking, shared)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def stale(self) -> str | None:
+        return self._followers[0].trouble if self._followers else None
+
+    def close(self) -> None:
+        self._stop()
+        self.store.close()
+
+    def _vectors(self, model: Model) -> Vectors:
+        if model is None or isinstance(model, str | os.PathLike):
+            # This encoder takes little longer than the two round trips of a cache miss.
+            return Vectors(local_encoder(model), self.store)
+        cache = self._redis if self._redis and self._redis.address.query_ttl else None
+        return Vectors(model, self.store, cache)
+
+    def _open(
+        self, catalog: Catalog | None, ranking: Ranking, shared: bool
+    ) -> PrivateCatalog | SharedCatalog:
+        vectors = self.vectors
+
+        def build(catalog: Catalog, previous: Snapshot | None) -> Snapshot:
+            return Snapshot(catalog, ranking, vectors, previous)
+
+        if self._redis:
+            # They are read from the store, which may be away when the first request needs them.
+            _ = self.reader.probes
+        if catalog is not None and not shared:
+            private = PrivateCatalog(catalog, build)
+            if self._redis:
+                self._follow(self.usage.reload)
+            return private
+        current = SharedCatalog(catalog, build, self.store)
+        self._follow(current.follow, self.usage.reload)
+        return current
+
+    def _follow(self, *steps: Callable[[], None]) -> None:
+        self._followers.append(Follower(*steps, consequence="searches use the last snapshot"))
+
+
+def _is_shared(
+    catalog: Catalog | None, location: str | os.PathLike[str] | None, shared: bool | None
+) -> bool:
+    if shared is None:
+        shared = catalog is None or is_url(location)
+    if catalog is None and (location is None or not shared):
+        raise InputError("an index needs a catalog, or a store whose shared catalog it follows")
+    if shared and location is None:
+        raise InputError("the default store serves unrelated catalogs; share one through another")
+    return shared
+
+
+def _stop(followers: list[Follower]) -> None:
+    for follower in followers:
+        follower.stop()
