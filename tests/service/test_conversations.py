@@ -2,6 +2,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.redis_servers import eventually
 from tests.service.running import TOOLS, assert_refused, hit_names, serving
@@ -88,6 +90,28 @@ def test_results_must_match_the_pending_calls(api):
         assert_refused(api.post(f"{path}/results", json={"results": wrong}), 422, "c1")
     (block,) = step(api, f"{path}/results", results=[failed])["messages"][0]["content"]
     assert (block["is_error"], block["content"][0]["text"]) == (True, "timed out")
+
+
+KEYS = st.sampled_from(["name", "arguments", "query", "city", "content", "type", "data"])
+VALUES = st.recursive(
+    st.none() | st.integers() | st.text() | st.sampled_from(["get_weather", "image", "text"]),
+    lambda values: st.lists(values, max_size=3) | st.dictionaries(KEYS, values),
+    max_leaves=6,
+)
+
+
+@given(
+    wire=st.sampled_from(["anthropic", "openai-chat", "openai-responses", "gemini"]),
+    name=st.sampled_from(["search_tools", "call_tool", "book_taxi", "no such tool"]),
+    arguments=VALUES,
+    result=VALUES,
+)
+def test_whatever_a_model_or_a_tool_writes_is_answered(open_service, wire, name, arguments, result):
+    path = start(open_service, wire)
+    answer = step(open_service, f"{path}/respond", response=calling(name, arguments, wire))
+    if answer["calls"]:
+        answer = step(open_service, f"{path}/results", results=[{"id": "c1", "result": result}])
+    assert answer["messages"]
 
 
 def test_a_response_of_another_wire_is_named(api):

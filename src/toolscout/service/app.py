@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toolscout import __version__
@@ -63,7 +64,17 @@ def create_app(service: Service) -> ASGIApp:
 
 
 async def _on_failure(request: Request, error: Exception) -> Response:
-    return failure(error)
+    response = failure(error)
+    if response.status_code == 405:
+        # Starlette names only the methods of the path's first route.
+        response.headers["Allow"] = ", ".join(_methods(request.scope["path"]))
+    return response
+
+
+def _methods(path: str) -> list[str]:
+    routes = (route for router in _ROUTERS for route in router.routes if isinstance(route, Route))
+    matching = [route for route in routes if route.path_regex.match(path)]
+    return sorted({method for route in matching for method in route.methods or ()}) or ["GET"]
 
 
 class _Front:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 
 from toolscout.service import shapes
 from toolscout.service.replies import reply
@@ -33,7 +33,11 @@ async def readiness(request: Request) -> Response:
     return reply({"status": "stale" if service.index.stale else "ok"})
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get(
+    "/metrics",
+    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
+    response_class=Response,
+)
 async def metrics(request: Request) -> Response:
     """In Prometheus's text format."""
     registry = service_of(request).metrics.registry
