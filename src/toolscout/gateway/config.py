@@ -59,7 +59,9 @@ def read_config(location: str | os.PathLike[str]) -> Config:
     root, servers, document = _find_servers(document, path, text)
     workspace = path.parent.parent if path.parent.name in _HOST_FOLDERS else path.parent
     defaults = _input_defaults(document.get("inputs"))
-    entries, skipped, needed = [], {}, {}
+    entries: list[Entry] = []
+    skipped: dict[str, str] = {}
+    needed: dict[str, str | None] = {}
     for name, fields in sorted(servers.items()):
         if _is_switched_off(fields):
             skipped[name] = "switched off"

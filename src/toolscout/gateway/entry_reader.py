@@ -173,7 +173,7 @@ def is_toolscout(fields: Any) -> bool:
     """Whether the entry runs `toolscout gateway`, directly or through uvx, Python or a shell."""
     if not isinstance(fields, dict):
         return False
-    args = fields.get("args") if isinstance(fields.get("args"), list) else []
+    args = fields["args"] if isinstance(fields.get("args"), list) else []
     words = " ".join(map(str, [fields.get("command"), *args])).split()
     return any(
         _TOOLSCOUT.fullmatch(PureWindowsPath(word.strip("'\"")).name) and following == "gateway"
