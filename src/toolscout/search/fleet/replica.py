@@ -62,7 +62,7 @@ class Replica:
 
     def _vectors(self, model: Model) -> Vectors:
         if model is None or isinstance(model, str | os.PathLike):
-            # This encoder takes little longer than the two round trips of a cache miss.
+            # A hit would save only milliseconds, and every miss would cost two round trips.
             return Vectors(local_encoder(model), self.store)
         cache = self._redis if self._redis and self._redis.address.query_ttl else None
         return Vectors(model, self.store, cache)
@@ -83,8 +83,17 @@ class Replica:
             if self._redis:
                 self._follow(self.usage.reload)
             return private
+        redis = self._redis if self._redis and self._redis.address.hnsw else None
+        if redis:
+            from toolscout.search.fleet.hnsw import Hnsw, update_graph
+
+            ranking = Hnsw(ranking, redis, vectors.embedder.identity if vectors else TERMS_MODEL)
         current = SharedCatalog(catalog, build, self.store)
         self._follow(current.follow, self.usage.reload)
+        if redis:
+            # A thread of its own, as a large graph takes minutes to build.
+            steps = current.follow, lambda: update_graph(current.snapshot)
+            self._followers.append(Follower(*steps, consequence="the HNSW graph is not updated"))
         return current
 
     def _follow(self, *steps: Callable[[], None]) -> None:

@@ -1,0 +1,100 @@
+"""How each ranking is searched through HNSW: one vector a tool, and exact scores for a few.
+
+Every other tool counts as an average one.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toolscout.embedders.base import Floats
+from toolscout.search.bm25 import Bm25
+from toolscout.search.components import ComponentRanking, Parts
+from toolscout.search.dense import standardize
+from toolscout.search.ranking import Query, Scores
+from toolscout.search.rankings import _BM25_WEIGHT, _BM25_WEIGHT_WITH_EXAMPLES, Hybrid
+from toolscout.search.top import top_rows
+
+Rows = NDArray[np.intp]
+
+_KEYWORD_CANDIDATES = 256
+_COVARIANCE_SAMPLE = 4096
+_SCORE_SAMPLE = 128
+
+
+class HybridRescorer:
+    def __init__(self, ranking: Hybrid, descriptions: Sequence[Any]) -> None:
+        self._ranking = ranking
+        self._matrix = np.array([each.vector for each in descriptions], np.float32)
+        self._keywords = Bm25([each.bag for each in descriptions])
+        enriched = sum(each.has_examples for each in descriptions) / len(descriptions)
+        self._weight = _BM25_WEIGHT + enriched * (_BM25_WEIGHT_WITH_EXAMPLES - _BM25_WEIGHT)
+        # These two give the mean and spread of any query's cosines, with no scan.
+        self._mean = self._matrix.mean(axis=0)
+        sample = self._matrix[_sample(len(descriptions), _COVARIANCE_SAMPLE)] - self._mean
+        self._covariance = sample.T @ sample / len(sample)
+
+    def tool_vector(self, row: int) -> Floats:
+        vector: Floats = self._matrix[row]
+        return vector
+
+    def query_vector(self, query: Query) -> Floats:
+        return query.vector
+
+    def score(self, query: Query, rows: Rows | None) -> Scores:
+        """Without `rows`, every tool is scored exactly."""
+        bm25 = self._keywords.scores(query.text)
+        if rows is None:
+            cosines, standard = standardize(np.vecdot(self._matrix, query.vector))
+        else:
+            rows = np.append(rows, np.array(top_rows(bm25, _KEYWORD_CANDIDATES, 0), np.intp))
+            mean = self._mean @ query.vector
+            variance = float(np.vecdot(self._covariance, query.vector) @ query.vector)
+            cosines = np.full(len(bm25), mean, np.float32)
+            cosines[rows] = np.vecdot(self._matrix[rows], query.vector)
+            standard = (cosines - mean) / np.float32(max(variance, 1e-12) ** 0.5)
+        total = self._ranking.combine(standard, np.float32(self._weight) * bm25)
+        return Scores(total, {"cosine": cosines, "bm25": bm25}, self._ranking.unit)
+
+
+class ComponentRescorer:
+    def __init__(self, ranking: ComponentRanking, descriptions: Sequence[Parts]) -> None:
+        self._ranking, self._descriptions = ranking, descriptions
+        self._exact = ranking.scorer(descriptions)
+        rows = _sample(len(descriptions), _SCORE_SAMPLE)
+        self._typical = ranking.scorer([descriptions[row] for row in rows])
+
+    def tool_vector(self, row: int) -> Floats:
+        """The weighted parts, with the mean of each kind standing in for its best."""
+        parts = self._descriptions[row]
+        vector = np.average(
+            [np.mean(vectors or parts["description"], axis=0) for vectors in parts.values()],
+            weights=[getattr(self._ranking.settings, name) + 1e-9 for name in parts],
+            axis=0,
+        )
+        # Redis ranks by cosine. Padded to unit length, these rank by their product instead.
+        return np.append(vector, max(1 - vector @ vector, 0) ** 0.5).astype(np.float32)
+
+    def query_vector(self, query: Query) -> Floats:
+        return np.append(query.vector, np.float32(0))
+
+    def score(self, query: Query, rows: Rows | None) -> Scores:
+        """Without `rows`, every tool is scored exactly."""
+        if rows is None:
+            return self._exact(query)
+        typical = self._typical(query)
+        found = self._ranking.scorer([self._descriptions[row] for row in rows])(query)
+
+        def spread(values: Floats, others: Floats) -> Floats:
+            every = np.full(len(self._descriptions), others.mean(), np.float32)
+            every[rows] = values
+            return every
+
+        signals = {name: spread(v, typical.signals[name]) for name, v in found.signals.items()}
+        return typical._replace(total=spread(found.total, typical.total), signals=signals)
+
+
+def _sample(size: int, most: int) -> Rows:
+    return np.random.default_rng(0).choice(size, min(size, most), replace=False)
