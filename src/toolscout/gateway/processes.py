@@ -51,7 +51,7 @@ async def _start(entry: Entry) -> Process:
     if entry.cwd and not entry.cwd.is_dir():
         raise Unavailable(f"its folder {entry.cwd} does not exist", 'correct "cwd"')
     try:
-        return await _spawn(entry, env)
+        process: Process = await _spawn(entry, env)
     except FileNotFoundError:
         program, *rest = entry.command.split()
         if rest and shutil.which(program):
@@ -64,6 +64,7 @@ async def _start(entry: Entry) -> Process:
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise Unavailable(f"its command cannot be run ({cause})", "correct the entry") from None
+    return process
 
 
 if sys.platform == "win32":

@@ -62,18 +62,18 @@ class GatewayServer(Server[Any]):
         changing = NotificationOptions(prompts_changed=True, resources_changed=True)
         return super().create_initialization_options(changing)
 
-    async def _call_tool(self, context: Context, call_next: CallNext) -> HandlerResult:
+    async def _call_tool(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """A middleware, since the SDK would fit a handler's result to its own models."""
-        if context.method != "tools/call" or context.request_id is None:
-            return await call_next(context)
-        params = context.params or {}
+        if ctx.method != "tools/call" or ctx.request_id is None:
+            return await call_next(ctx)
+        params = ctx.params or {}
         if not isinstance(name := params.get("name"), str):
             raise MCPError(types.INVALID_PARAMS, 'tools/call needs a "name"')
         result = await self._callers.serve(
-            context, lambda caller: self._desk.call_tool(name, params.get("arguments"), caller)
+            ctx, lambda caller: self._desk.call_tool(name, params.get("arguments"), caller)
         )
-        result = _for_host(result, context)
-        if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        result = _for_host(result, ctx)
+        if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
             stamp = {types.SERVER_INFO_META_KEY: IDENTITY}
             return {"resultType": "complete", **result, "_meta": result.get("_meta", {}) | stamp}
         return _with_object_content(result)
