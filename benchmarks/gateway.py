@@ -60,7 +60,7 @@ def wrapped(call: Json, prefix: str = "") -> Json:
 
 def call(bench: Bench, rounds: int) -> None:
     """Rounds alternate between the hosts, so that a busy moment hurts them alike."""
-    for servers in (bench.servers, {"everything": bench.servers["everything"]}):
+    for servers in ({"everything": bench.servers["everything"]}, bench.servers):
         with ExitStack() as stack:
             direct, ours, peer = (
                 stack.enter_context(connected(command))
@@ -73,7 +73,10 @@ def call(bench: Bench, rounds: int) -> None:
                 times["direct"] += [direct.time(ECHO) for _ in range(100)]
                 times["ours"] += [ours.time(wrapped(ECHO)) for _ in range(100)]
                 times["search"] += [ours.time(bench.search()) for _ in range(20)]
-                times["peer"] += [peer.time(wrapped(ECHO, prefix)) for _ in range(5)]
+                # Its calls can take seconds each, so it gets a share of time, not a count.
+                deadline = time.perf_counter() + 1
+                while time.perf_counter() < deadline:
+                    times["peer"].append(peer.time(wrapped(ECHO, prefix)))
         ms = {name: median(values) * 1000 for name, values in times.items()}
         added, peer_added = ms["ours"] - ms["direct"], ms["peer"] - ms["direct"]
         print(
