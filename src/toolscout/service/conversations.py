@@ -16,8 +16,8 @@ from toolscout.errors import StoreError
 from toolscout.search.index import Index
 from toolscout.service.bodies import Filters, NewConversation
 from toolscout.service.replies import RETRY_SOON, Refusal
+from toolscout.session.context import Hook
 from toolscout.session.events import Event
-from toolscout.session.scout import Hook
 from toolscout.session.session import Session
 from toolscout.stores import Store
 
