@@ -1,7 +1,6 @@
-"""Contrastive training of one adapter, and the average of several."""
+"""Contrastive training of the adapter."""
 
 import logging
-from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -20,13 +19,13 @@ TEMPERATURE = 0.035
 WARM_UP_STEPS = 8
 # By the last part of a tensor's name. `up` starts at zero and has the furthest to go.
 LEARNING_RATES = {"up": 3e-3, "down": 7.5e-4, "delta": 9e-4}
-
-Adapter = dict[str, Tensor]
+# Part of the way from the base model is better on unseen catalogs than all the way.
+SCALE = 0.8
 
 log = logging.getLogger(__name__)
 
 
-def fit(sets: Path, seed: int, *, steps: int) -> Adapter:
+def fit(sets: Path, *, seed: int, steps: int) -> dict[str, Tensor]:
     # One thread adds floats in one order, whatever the number of cores.
     torch.set_num_threads(1)
     torch.manual_seed(seed)
@@ -48,23 +47,11 @@ def fit(sets: Path, seed: int, *, steps: int) -> Adapter:
         schedule.step()
         optimizer.zero_grad()
         if step % 20 == 0:
-            log.info("seed %d, step %d of %d: loss %.2f", seed, step, steps, loss.item())
-    return {key: tensor.detach() for key, tensor in adapter.items()}
-
-
-def average(adapters: Sequence[Adapter], *, scale: float) -> Adapter:
-    """`scale` times the mean change to the weights. Side by side, low-rank factors sum exactly."""
-    share = scale / len(adapters)
-    mean = {}
-    for key in adapters[0]:
-        tensors = [adapter[key] for adapter in adapters]
-        if key.endswith(".up"):
-            mean[key] = share * torch.cat(tensors, dim=1)
-        elif key.endswith(".down"):
-            mean[key] = torch.cat(tensors, dim=0)
-        else:
-            mean[key] = share * torch.stack(tensors).sum(dim=0)
-    return mean
+            log.info("step %d of %d: loss %.2f", step, steps, loss.item())
+    return {
+        key: tensor.detach() * (1 if key.endswith(".down") else SCALE)
+        for key, tensor in adapter.items()
+    }
 
 
 def _loss(encoder: Encoder, batch: Batch) -> Tensor:
