@@ -78,7 +78,7 @@ class Connection:
             return True
 
     def _open(self, clustered: bool, timeout: float) -> Client:
-        options = self.address.client_options | {
+        options: dict[str, Any] = self.address.client_options | {
             "socket_timeout": timeout,
             "socket_connect_timeout": timeout,
             "retry": Retry(NoBackoff(), 0),
