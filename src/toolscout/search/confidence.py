@@ -4,11 +4,14 @@ It is the product of two fitted models: whether any candidate fits, and which on
 """
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from toolscout.catalog import Tool
 from toolscout.search.calibration import Doubles, sigmoid, softmax, weights
 from toolscout.search.probes import Probes
 from toolscout.search.ranking import Query, Scores
@@ -17,6 +20,9 @@ from toolscout.search.terms import terms
 from toolscout.search.usage import SHARPNESS
 
 CANDIDATES = 10
+_MOST_EXAMPLES_COUNTED = 10
+_USUAL_LIKENESS_TO_SMALL_TALK = 0.3
+_SCRIPT_STARTS = "\u0370\u3040\uac00"
 
 
 class Evidence(NamedTuple):
@@ -25,6 +31,7 @@ class Evidence(NamedTuple):
     candidates: Doubles
     """A row of features for each candidate."""
     request: Doubles
+    """The features that tell whether any of them fits."""
     learned: Doubles
 
 
@@ -35,26 +42,35 @@ def gather(
     learned = signals.get("learned", np.zeros(len(rows))) * SHARPNESS
     # In units of one term that only this tool has, which grows with the catalog.
     matched = signals["bm25"] / math.log1p((len(snapshot.tools) - 0.5) / 1.5)
-    covered = matched / max(len(set(terms(query.text))), 1)
-    enriched = np.array([bool(snapshot.tools[row].examples) for row in rows], np.float64)
-    length = math.log(len(query.text.encode()))
     if probes is None:
-        features = [np.log1p(matched), np.sqrt(covered)]
-        request = [enriched.mean(), length, 1]
-        return Evidence("lexical", np.column_stack(features), np.array(request), learned)
-    relevance = probes.relevance(query.vector, scores.signals["cosine"][rows])
-    features = [relevance, relevance * enriched.mean(), np.log1p(matched), np.sqrt(covered)]
-    request = [probes.like_small_talk(query.vector), enriched.mean(), length, 1]
-    return Evidence("semantic", np.column_stack(features), np.array(request), learned)
-
-
-def fit_features(evidence: Evidence, shares: Doubles) -> Doubles:
-    """What tells whether any candidate fits: the likeliest one, its lead, and the request."""
-    best = shares.argmax()
-    return np.concatenate([evidence.candidates[best], [shares[best]], evidence.request])
+        covered = np.sqrt(matched / max(len(set(terms(query.text))), 1))
+        candidates = np.column_stack([np.log1p(matched), covered])
+        return Evidence("lexical", candidates, np.array([*candidates[0], 1]), learned)
+    relevance = probes.relevance(scores.signals["cosine"][rows])
+    request = [
+        relevance.max(),
+        probes.like_any_tool(query.vector),
+        max(probes.like_small_talk(query.vector) - _USUAL_LIKENESS_TO_SMALL_TALK, 0),
+        # The more examples a tool has in this language, the closer a fitting request comes.
+        math.log1p(_examples_like(query.text, snapshot.tools[rows[0]])),
+        1,
+    ]
+    candidates = np.column_stack([relevance, np.log1p(matched)])
+    return Evidence("semantic", candidates, np.array(request), learned)
 
 
 def confidences(evidence: Evidence) -> Doubles:
     shares = softmax(evidence.candidates @ weights(f"{evidence.kind}_which") + evidence.learned)
-    logit = fit_features(evidence, shares) @ weights(f"{evidence.kind}_any")
+    logit = evidence.request @ weights(f"{evidence.kind}_any")
     return shares * sigmoid(float(logit + max(evidence.learned[shares.argmax()], 0)))
+
+
+def _examples_like(text: str, tool: Tool) -> int:
+    script = _script(text)
+    alike = (example for example in tool.examples if _script(example) == script)
+    return len(list(islice(alike, _MOST_EXAMPLES_COUNTED)))
+
+
+def _script(text: str) -> int:
+    """Enough to tell Latin, other alphabets, Han with kana, and Hangul apart."""
+    return 0 if text.isascii() else bisect(_SCRIPT_STARTS, max(filter(str.isalpha, f"a{text}")))

@@ -6,7 +6,7 @@ from toolscout.errors import InputError
 from toolscout.search.components import Components
 from toolscout.search.hits import Hit
 
-DEFAULT_THRESHOLD = 0.5
+DEFAULT_THRESHOLD = 0.4
 DEFAULT_LIMIT = 5
 _RUNNER_UP_SHARE = 0.1
 

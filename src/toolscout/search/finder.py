@@ -14,7 +14,7 @@ from toolscout.search.snapshot import Allow, Snapshot
 from toolscout.search.top import top_allowed_rows, top_rows
 from toolscout.search.usage import Usage
 
-_CLAUSE_WEIGHT = 0.7
+_CLAUSE_WEIGHT = 0.6
 _DEEPEST_ESTIMATED = 32
 
 
@@ -84,7 +84,12 @@ class Finder:
 
 
 def _merge(scores: Sequence[Scores]) -> Floats:
-    """Each tool's best clause, steadied by the whole request."""
+    """Each tool's best clause, steadied by the whole request.
+
+    Clauses are brought halfway level, so that a clear one leaves room for a vague one's tool.
+    """
     whole, *clauses = (each.total for each in scores)
-    merged: Floats = (1 - _CLAUSE_WEIGHT) * whole + _CLAUSE_WEIGHT * np.max(clauses, axis=0)
+    peaks = [clause.max() for clause in clauses]
+    levelled = [c + (max(peaks) - peak) / 2 for c, peak in zip(clauses, peaks, strict=True)]
+    merged: Floats = (1 - _CLAUSE_WEIGHT) * whole + _CLAUSE_WEIGHT * np.max(levelled, axis=0)
     return merged

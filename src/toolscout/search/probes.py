@@ -25,12 +25,16 @@ class Probes:
         )
         self._any_tool = tools.mean(axis=0)
         self.any_request: Floats = requests.mean(axis=0)
-        unrelated = float(self._any_tool @ self.any_request)
-        self._gap = max(float(np.vecdot(tools, requests).mean()) - unrelated, 1e-3)
+        self._unrelated = float(self._any_tool @ self.any_request)
+        self._gap = max(float(np.vecdot(tools, requests).mean()) - self._unrelated, 1e-3)
 
-    def relevance(self, query: Floats, cosines: Floats) -> Floats:
+    def relevance(self, cosines: Floats) -> Floats:
         """About 0 for an unrelated tool, and about 1 for the right one."""
-        return (cosines - np.float32(query @ self._any_tool)) / np.float32(self._gap)
+        return (cosines - np.float32(self._unrelated)) / np.float32(self._gap)
+
+    def like_any_tool(self, query: Floats) -> float:
+        """The relevance that this query has to tools that have nothing to do with it."""
+        return (float(query @ self._any_tool) - self._unrelated) / self._gap
 
     def like_follow_up(self, query: Floats) -> float:
         return self._likeness(self._follow_ups, query)

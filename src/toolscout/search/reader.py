@@ -9,6 +9,7 @@ from toolscout.search.calibration import Doubles, sigmoid, weights
 from toolscout.search.clauses import clauses
 from toolscout.search.probes import Probes
 from toolscout.search.ranking import Query
+from toolscout.search.snapshot import Snapshot
 from toolscout.search.texts import encodable
 from toolscout.search.vectors import Vectors
 
@@ -16,7 +17,7 @@ _REMEMBERED_QUERIES = 1024
 _TURNS_LOOKED_BACK = 4
 _LONGEST_FOLLOW_UP = 120
 _LONGEST_CONTEXT = 300
-_FOLLOW_UP_ODDS = 0.35
+_FOLLOW_UP_ODDS = 0.4
 _SMALL_TALK_LIKENESS = 0.5
 _NO_VECTOR = np.empty(0, np.float32)
 
@@ -33,39 +34,48 @@ class Reader:
     def probes(self) -> Probes | None:
         return Probes(self._vectors) if self._vectors else None
 
-    def read(self, text: str, history: Sequence[str] = ()) -> list[Query]:
+    def read(self, text: str, history: Sequence[str], snapshot: Snapshot) -> list[Query]:
         """The whole request, and then each of its clauses if it has several."""
         if self._vectors is None:
             return [self.query(text)]
-        if history and self._follows_up(text):
+        if history and self._follows_up(text, snapshot):
             # The encoder does better with both in one text than any blend of their vectors.
-            return [Query(text, self._vector(" ".join([*self._context(history), text])))]
+            together = " ".join([*self._context(history, snapshot), text])
+            return [Query(text, self._vector(together))]
         return [self.query(part) for part in (text, *clauses(text))]
 
     def query(self, text: str) -> Query:
         return Query(text, self._vector(text))
 
-    def follow_up_features(self, text: str) -> Doubles:
+    def follow_up_features(self, text: str, snapshot: Snapshot) -> Doubles:
+        """A follow-up sounds like one, and finds no good tool on its own."""
         assert self.probes
-        vector = self._vector(text)
-        likenesses = self.probes.like_follow_up(vector), self.probes.like_small_talk(vector)
-        return np.array([*likenesses, np.log(len(text.encode())), 1])
-
-    def _follows_up(self, text: str) -> bool:
-        if len(text) > _LONGEST_FOLLOW_UP:
-            return False
-        return (
-            sigmoid(float(self.follow_up_features(text) @ weights("follow_up"))) > _FOLLOW_UP_ODDS
+        query = self.query(text)
+        signals = snapshot.score(query).signals
+        cosines = signals["cosine" if "cosine" in signals else "description"]
+        return np.array(
+            [
+                self.probes.like_follow_up(query.vector),
+                self.probes.like_small_talk(query.vector),
+                self.probes.relevance(cosines).max(),
+                1,
+            ]
         )
 
-    def _context(self, history: Sequence[str]) -> list[str]:
+    def _follows_up(self, text: str, snapshot: Snapshot) -> bool:
+        if len(text) > _LONGEST_FOLLOW_UP:
+            return False
+        logit = self.follow_up_features(text, snapshot) @ weights("follow_up")
+        return sigmoid(float(logit)) > _FOLLOW_UP_ODDS
+
+    def _context(self, history: Sequence[str], snapshot: Snapshot) -> list[str]:
         """The turns since the subject last changed, without small talk."""
         assert self.probes
         context: list[str] = []
         for turn in reversed(history[-_TURNS_LOOKED_BACK:]):
             if not (turn := encodable(turn.strip())):
                 continue
-            if self._follows_up(turn):
+            if self._follows_up(turn, snapshot):
                 context.insert(0, turn)
             elif self.probes.like_small_talk(self._vector(turn)) < _SMALL_TALK_LIKENESS:
                 return [turn[-_LONGEST_CONTEXT:], *context]

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+from tests.support import names
+from toolscout import Index, Tool
+
+TOOLS = [
+    Tool("book_taxi", "Book a taxi."),
+    Tool("get_forecast", "Get the weather forecast."),
+    Tool("play_music", "Play a song."),
+    Tool("send_email", "Send an email."),
+    Tool("pay_bill", "Pay a bill."),
+]
+
+
+@pytest.mark.parametrize("ranking", ["hybrid", "rrf", "components", "lexical"])
+def test_learning_lasts_until_it_is_reset(ranking, tmp_path):
+    def best(**settings):
+        with Index(TOOLS, ranking=ranking, store=tmp_path, **settings) as index:
+            return names(index.search("water the office plants", 1))
+
+    before = best()
+    assert before != ["play_music"]
+    index = Index(TOOLS, ranking=ranking, store=tmp_path)
+    for query in ["water the plants", "the plants need water", "office plants are dry"]:
+        index.learn(query, "play_music")
+    assert names(index.search("water the office plants", 1)) == best() == ["play_music"]
+    assert names(index.search("pay a bill", 1)) == ["pay_bill"]
+    assert best(use_learned=False) == before
+    index.reset_learned()
+    assert names(index.search("water the office plants", 1)) == best() == before
+
+
+def test_select_trusts_what_was_learned(tmp_path):
+    index = Index(TOOLS, store=tmp_path)
+    assert index.select("water the plants") == []
+    for _ in range(3):
+        index.learn("water the plants", "pay_bill")
+    assert names(index.select("water the plants")) == ["pay_bill"]
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_text_is_kept_only_when_asked(keep, tmp_path):
+    with Index(TOOLS, store=tmp_path, keep_requests=keep) as index:
+        index.learn("cab to the fertility clinic", "book_taxi")
+        exported = index.export_learned()
+    assert exported["tools"]["book_taxi"]["uses"] == 1
+    assert ("fertility" in json.dumps(exported)) == keep
+    assert any(b"fertility" in path.read_bytes() for path in tmp_path.iterdir()) == keep
+
+
+def test_what_is_kept_stays_bounded():
+    index = Index(TOOLS, ranking="lexical", store=":memory:", keep_requests=True)
+    for n in range(300):
+        index.learn(f"taxi number {n}", "book_taxi")
+    record = index.export_learned()["tools"]["book_taxi"]
+    assert record["uses"] == 300
+    assert len(record["requests"]) == 50
+
+
+def test_a_new_tool_is_not_buried_by_popular_ones():
+    popular = [Tool(f"ride_{n}", f"Order a ride from company {n}.") for n in range(8)]
+    index = Index(TOOLS[1:] + popular, store=":memory:")
+    for _ in range(25):
+        for tool in popular:
+            index.learn("cancel my taxi", tool.name)
+    index.add(Tool("cancel_taxi", "Cancel a taxi."))
+    assert "cancel_taxi" in names(index.search("cancel my taxi", 3))
+
+
+def test_another_model_does_not_read_these_weights(tmp_path):
+    Index(TOOLS, store=tmp_path).learn("send an email", "pay_bill")
+    hits = Index(TOOLS, ranking="lexical", store=tmp_path).search("send an email")
+    assert names(hits) == ["send_email"]

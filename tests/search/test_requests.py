@@ -1,0 +1,78 @@
+"""`select`, compound requests and follow-ups, on a catalog that the encoder was not trained on."""
+
+import pytest
+
+from tests.support import names
+from toolscout import Index, Tool
+
+TOOLS = [
+    Tool("find_restaurant", "Find restaurants near a place."),
+    Tool("order_taxi", "Order a taxi to a destination."),
+    Tool("wake_up_call", "Set an alarm for a time of day."),
+    Tool("forecast", "Get the weather forecast."),
+    Tool("mail_gmail", "Send an email with Gmail."),
+    Tool("mail_outlook", "Send an email with Outlook."),
+    Tool("stock_quote", "Get a share's current price."),
+    Tool("play_song", "Play a song."),
+    Tool("restaurant_reviews", "Read the reviews of a restaurant."),
+    Tool("convert_units", "Convert between units of measure."),
+]
+
+
+@pytest.fixture(scope="module")
+def index():
+    return Index(TOOLS)
+
+
+@pytest.mark.parametrize(
+    "query", ["get me a cab home", "역까지 타고 갈 택시 예약해줘", "家までタクシーを呼んで"]
+)
+def test_a_clear_request_gets_one_tool(index, query):
+    (hit,) = index.select(query)
+    assert hit.tool.name == "order_taxi"
+    assert 0.5 < hit.confidence <= 1
+
+
+def test_an_ambiguous_request_gets_several(index):
+    assert set(names(index.select("email my landlord"))) == {"mail_gmail", "mail_outlook"}
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["thanks a lot!", "고마워요", "ありがとうございました", "delete the staging database"],
+)
+def test_nothing_fits(index, query):
+    assert index.select(query) == []
+    assert len(index.select(query, threshold=0)) == 5
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "Find a restaurant and get me a taxi there",
+        "식당 찾아주고 거기까지 택시 불러줘",
+        "レストランを探して、そこまでタクシーを呼んで",
+        "レストランを探してタクシーを呼んで",
+    ],
+)
+def test_a_compound_request_finds_each_tool(index, query):
+    assert set(names(index.select(query))) >= {"find_restaurant", "order_taxi"}
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["wake me at 7", "Make it 8 instead"],
+        ["play some jazz", "wake me at 7", "thanks!", "no wait", "make it 8 instead"],
+        ["7시에 깨워줘", "아니 8시로 바꿔줘"],
+        ["7時に起こして", "やっぱり8時にして"],
+    ],
+)
+def test_a_follow_up_uses_the_conversation(index, turns):
+    assert names(index.select(turns[-1], history=turns[:-1]))[0] == "wake_up_call"
+
+
+@pytest.mark.parametrize("query", ["will it snow?", "내일 날씨 어때", "雨は降る？", "thank you"])
+def test_a_change_of_subject_is_not_dragged_back(index, query):
+    history = ["get me a taxi to the station"]
+    assert names(index.select(query, history=history)) == names(index.select(query))
