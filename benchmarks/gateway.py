@@ -114,18 +114,14 @@ def restart(bench: Bench, rounds: int) -> None:
 
 
 def concurrent(bench: Bench, rounds: int) -> None:
+    """Without FastMCP, whose proxy starts new server processes for each of the calls."""
     servers = {f"s{n}": bench.servers["everything"] for n in range(5)}
     wait = {"name": WAIT, "arguments": {"duration": 1, "steps": 1}}
-    for label, command, separator in (
-        ("toolscout", bench.toolscout(servers), "__"),
-        ("FastMCP", bench.fastmcp(servers), "_"),
-    ):
-        calls = [wrapped(wait, name + separator) for name in servers for _ in range(10)]
-        with connected(command) as host:
-            if label == "toolscout":
-                bench.wait_until_indexed(host)
-            seconds = median(host.time(*calls) for _ in range(min(rounds, 3)))
-        print(f"50 calls of 1 s at once, over 5 servers, {label}: {seconds:.2f} s")
+    calls = [wrapped(wait, f"{name}__") for name in servers for _ in range(10)]
+    with connected(bench.toolscout(servers)) as host:
+        bench.wait_until_indexed(host)
+        seconds = median(host.time(*calls) for _ in range(rounds))
+    print(f"50 calls of 1 s at once, over 5 servers: {seconds:.2f} s")
 
 
 def memory(bench: Bench, rounds: int) -> None:
