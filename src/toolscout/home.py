@@ -1,7 +1,10 @@
-"""Where toolscout keeps its state."""
+"""Where toolscout keeps its files."""
 
 import os
 from pathlib import Path
+
+DATA = Path(__file__).parent / "data"
+"""What ships with the package. Read-only."""
 
 
 def home() -> Path:

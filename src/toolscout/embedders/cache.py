@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolscout.errors import ModelError
-from toolscout.home import home
+from toolscout.home import DATA, home
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 # The adapter fits these weights and no others.
 DEFAULT_REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
-ADAPTER = Path(__file__).parent.parent / "data" / "adapter.safetensors"
+ADAPTER = DATA / "adapter.safetensors"
 FORMAT = 3
 
 
@@ -24,7 +24,7 @@ class CompiledModel:
 
 def compiled_model(model: str) -> CompiledModel:
     """Find the compiled form of a hub name or a folder, building it if need be."""
-    adapter = ADAPTER if model == DEFAULT_MODEL and ADAPTER.exists() else None
+    adapter = ADAPTER if model == DEFAULT_MODEL else None
     try:
         folder = home() / "models" / _folder_name(model, adapter)
         return _open(folder) or _build(model, adapter, folder)

@@ -9,7 +9,6 @@ import threading
 import time
 import weakref
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from toolscout.catalog import Json
@@ -188,6 +187,8 @@ def _parse(content: bytes, url: str) -> Json:
 
 def _asked_wait(headers: Mapping[str, str]) -> float | None:
     """Seconds, from `retry-after-ms`, else from `Retry-After` as a number or a date."""
+    from email.utils import parsedate_to_datetime
+
     for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
         try:
             seconds = float(headers.get(name, "")) / scale

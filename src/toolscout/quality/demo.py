@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from toolscout.catalog import Catalog, Json
+from toolscout.home import DATA
 from toolscout.search.index import Index
 from toolscout.session.events import Event
 from toolscout.session.meta import CALL_TOOL, SEARCH_TOOLS
@@ -13,7 +13,7 @@ from toolscout.session.session import Session
 from toolscout.session.tokens import compact, estimate_tokens
 from toolscout.sources.loader import load
 
-FOLDER = Path(__file__).parent.parent / "data" / "demo"
+FOLDER = DATA / "demo"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """BM25 with every weight computed at build time, so that a query only adds up slices."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ _LENGTH_PENALTY = 0.75
 
 
 class Bag(NamedTuple):
-    """A text's terms by hash, which spares snapshots a shared vocabulary. Never stored."""
+    """A text's terms by hash, which spares snapshots a shared vocabulary."""
 
     hashes: NDArray[np.int64]
     counts: Floats
@@ -24,9 +26,15 @@ class Bag(NamedTuple):
 def bag_of_terms(text: str) -> Bag:
     counts = Counter(terms(text))
     return Bag(
-        np.fromiter(map(hash, counts), np.int64, len(counts)),
+        np.fromiter(map(_hash, counts), np.int64, len(counts)),
         np.fromiter(counts.values(), np.float32, len(counts)),
     )
+
+
+@lru_cache(maxsize=2**16)
+def _hash(term: str) -> int:
+    """Unlike Python's own, it is the same in every process."""
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
 
 
 class Bm25:
@@ -49,11 +57,22 @@ class Bm25:
         self._weights = (weights[order] * np.repeat(rarity, holders)).astype(np.float32)
         self._bounds: list[int] = [*starts.tolist(), len(hashes)]
         self._slots = dict(zip(hashes[starts].tolist(), range(len(starts)), strict=True))
+        self._postings: dict[str, tuple[NDArray[np.intp], Floats]] = {}
 
     def scores(self, text: str) -> Floats:
         scores = np.zeros(self._size, np.float32)
+        untouched = True
         for term in dict.fromkeys(terms(text)):
-            if (slot := self._slots.get(hash(term))) is not None:
-                span = slice(self._bounds[slot], self._bounds[slot + 1])
-                np.add.at(scores, self._rows[span], self._weights[span])
+            if postings := self._postings.get(term) or self._look_up(term):
+                if untouched:
+                    scores[postings[0]], untouched = postings[1], False
+                else:
+                    np.add.at(scores, *postings)
         return scores
+
+    def _look_up(self, term: str) -> tuple[NDArray[np.intp], Floats] | None:
+        if (slot := self._slots.get(_hash(term))) is None:
+            return None
+        span = slice(self._bounds[slot], self._bounds[slot + 1])
+        self._postings[term] = postings = self._rows[span], self._weights[span]
+        return postings

@@ -5,17 +5,18 @@
 
 import json
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from numpy.typing import NDArray
+
+from toolscout.home import DATA
 
 Doubles = NDArray[np.float64]
 
 
 @cache
 def weights(name: str) -> Doubles:
-    fitted = json.loads(files("toolscout").joinpath("data", "calibration.json").read_bytes())
+    fitted = json.loads((DATA / "calibration.json").read_bytes())
     return np.array(fitted[name])
 
 

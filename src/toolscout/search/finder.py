@@ -38,7 +38,7 @@ class Finder:
         if count > _DEEPEST_ESTIMATED:
             self._queries = [query._replace(exact=True) for query in self._queries]
             self._score()
-        return [self._hit(row) for row in self._best_rows(self._total, count)]
+        return self._hits(self._best_rows(self._total, count))
 
     def likeliest(self, count: int, probes: Probes | None) -> list[Hit]:
         """Hits with their confidence. A tool counts for the clause that needs it most."""
@@ -51,8 +51,11 @@ class Finder:
         if self._named:
             leaders = self._best_rows(self._total, len(self._named))
             chances |= {row: 1.0 for row in leaders if row in self._named}
-        rows = sorted(chances, key=lambda row: (-chances[row], -self._total[row], row))
-        return [self._hit(row, chances[row]) for row in rows[:count]]
+        rows = sorted(chances, key=lambda row: (-chances[row], -self._total[row], row))[:count]
+        hits = self._hits(rows)
+        for row, hit in zip(rows, hits, strict=True):
+            hit.confidence = chances[row]
+        return hits
 
     def _score(self) -> None:
         snapshot, usage = self._snapshot, self._usage
@@ -73,14 +76,19 @@ class Finder:
             return top_rows(total, count, floor)
         return top_allowed_rows(total, count, floor, lambda row: allow(tools[row]))
 
-    def _hit(self, row: int, chance: float | None = None) -> Hit:
-        whole = self._scores[0]
-        signals = {name: values.item(row) for name, values in whole.signals.items()}
-        if len(self._scores) > 1:
-            signals["clause"] = max(scores.total.item(row) for scores in self._scores[1:])
-        if row in self._named:
-            signals["name"] = 1.0
-        return Hit(self._snapshot.tools[row], self._total.item(row), signals, chance)
+    def _hits(self, rows: list[int]) -> list[Hit]:
+        tools, total = self._snapshot.tools, self._total.item
+        hits = [Hit(tools[row], total(row), {}) for row in rows]
+        signals = self._scores[0].signals
+        if clauses := self._scores[1:]:
+            signals = signals | {"clause": np.max([each.total for each in clauses], axis=0)}
+        for place, row in enumerate(rows):
+            given = hits[place].signals
+            for name in signals:
+                given[name] = signals[name].item(row)
+            if row in self._named:
+                given["name"] = 1.0
+        return hits
 
 
 def _merge(scores: Sequence[Scores]) -> Floats:

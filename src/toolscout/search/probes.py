@@ -5,11 +5,11 @@ probes, similarities mean about the same for any model, catalog and language.
 """
 
 import json
-from importlib.resources import files
 
 import numpy as np
 
 from toolscout.embedders.base import Floats
+from toolscout.home import DATA
 from toolscout.search.vectors import Vectors
 
 _NEIGHBOURS = 3
@@ -17,7 +17,7 @@ _NEIGHBOURS = 3
 
 class Probes:
     def __init__(self, vectors: Vectors) -> None:
-        probes = json.loads(files("toolscout").joinpath("data", "probes.json").read_bytes())
+        probes = json.loads((DATA / "probes.json").read_bytes())
         groups = [*zip(*probes["pairs"], strict=True), probes["follow_ups"], probes["small_talk"]]
         found = vectors.of_texts(text for group in groups for text in group)
         tools, requests, self._follow_ups, self._small_talk = (

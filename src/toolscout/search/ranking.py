@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from toolscout.catalog import Tool
 from toolscout.embedders.base import Floats
@@ -41,3 +41,19 @@ class Ranking(Protocol):
         """All that scoring needs of one tool, given its texts' vectors. Kept until it changes."""
 
     def scorer(self, descriptions: Sequence[Any]) -> Scorer: ...
+
+
+@runtime_checkable
+class StoredRanking(Ranking, Protocol):
+    """Its descriptions are kept in the store, so that reopening a catalog analyses nothing."""
+
+    @property
+    def version(self) -> str:
+        """Differs whenever `describe` would."""
+
+    def source(self, tool: Tool) -> str:
+        """All of the tool that its description depends on."""
+
+    def dumps(self, description: Any) -> bytes: ...
+
+    def loads(self, stored: bytes) -> Any: ...

@@ -1,5 +1,6 @@
 """The rankings that use BM25: alone, added to the cosine, or fused with it by rank."""
 
+import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,11 +12,13 @@ from toolscout.search import texts
 from toolscout.search.bm25 import Bag, Bm25, bag_of_terms
 from toolscout.search.dense import LARGEST_EXACT, DenseIndex, SketchedIndex, standardize
 from toolscout.search.ranking import Query, Scorer, Scores
+from toolscout.search.terms import STEMMER_VERSION
 
 _BM25_WEIGHT = 0.15
-_BM25_WEIGHT_WITH_EXAMPLES = 0.08
+_BM25_WEIGHT_WITH_EXAMPLES = 0.10
 _DEFINITION_WEIGHT = 2
 _RRF_OFFSET = 60
+_HEADER = struct.Struct("<I?3x")
 
 
 class Lexical:
@@ -41,8 +44,16 @@ class _Description(NamedTuple):
     has_examples: bool
 
 
+def bm25_weight(descriptions: Sequence[_Description]) -> np.float32:
+    """Examples tell the vectors much of what keywords would."""
+    enriched = sum(each.has_examples for each in descriptions) / max(len(descriptions), 1)
+    return np.float32(_BM25_WEIGHT + enriched * (_BM25_WEIGHT_WITH_EXAMPLES - _BM25_WEIGHT))
+
+
 class Hybrid:
     unit = 1.0
+    # Raise the number with any change to a tool's texts, its terms or `describe`.
+    version = f"hybrid-1-{STEMMER_VERSION}"
 
     def texts(self, tool: Tool) -> list[str]:
         name = texts.words(tool.name)
@@ -55,12 +66,25 @@ class Hybrid:
             vector = unit(_DEFINITION_WEIGHT * vector + np.sum(examples, axis=0))
         return _Description(vector, bag_of_terms(texts.keywords(tool)), bool(examples))
 
+    def source(self, tool: Tool) -> str:
+        return texts.keywords(tool)
+
+    def dumps(self, description: _Description) -> bytes:
+        vector, (hashes, counts), has_examples = description
+        arrays = hashes.astype("<i8"), counts.astype("<f4"), vector.astype("<f4")
+        return b"".join([_HEADER.pack(len(hashes), has_examples), *(a.tobytes() for a in arrays)])
+
+    def loads(self, stored: bytes) -> _Description:
+        size, has_examples = _HEADER.unpack_from(stored)
+        hashes = np.frombuffer(stored, "<i8", size, _HEADER.size)
+        floats = np.frombuffer(stored, "<f4", -1, _HEADER.size + hashes.nbytes)
+        return _Description(floats[size:], Bag(hashes, floats[:size]), has_examples)
+
     def scorer(self, descriptions: Sequence[_Description]) -> Scorer:
         vectors = [each.vector for each in descriptions]
         dense = (SketchedIndex if len(vectors) > LARGEST_EXACT else DenseIndex)(vectors)
         keywords = Bm25([each.bag for each in descriptions])
-        enriched = sum(each.has_examples for each in descriptions) / max(len(descriptions), 1)
-        weight = np.float32(_BM25_WEIGHT + enriched * (_BM25_WEIGHT_WITH_EXAMPLES - _BM25_WEIGHT))
+        weight = bm25_weight(descriptions)
 
         def score(query: Query) -> Scores:
             bm25 = keywords.scores(query.text)

@@ -37,7 +37,7 @@ class Reader:
     def read(self, text: str, history: Sequence[str], snapshot: Snapshot) -> list[Query]:
         """The whole request, and then each of its clauses if it has several."""
         if self._vectors is None:
-            return [self.query(text)]
+            return [Query(text, _NO_VECTOR)]
         if history and self._follows_up(text, snapshot):
             # The encoder does better with both in one text than any blend of their vectors.
             together = " ".join([*self._context(history, snapshot), text])

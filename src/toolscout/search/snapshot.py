@@ -1,7 +1,6 @@
 """One version of a catalog, ready to search. It never changes, so readers take no lock."""
 
-import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -10,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolscout.catalog import Catalog, Tool
+from toolscout.search.describing import describe_tools
 from toolscout.search.names import Names
 from toolscout.search.ranking import Ranking
 from toolscout.search.vectors import Vectors
-
-_TOOLS_PER_STEP = 64
 
 Labels = str | Collection[str] | None
 Allow = Callable[[Tool], bool]
@@ -33,7 +31,7 @@ class Snapshot:
         self.tools = sorted(catalog, key=attrgetter("name"))
         self._descriptions = previous._unchanged(catalog) if previous else {}
         new = [tool for tool in self.tools if tool.name not in self._descriptions]
-        self._descriptions.update(_describe(new, ranking, vectors))
+        self._descriptions.update(describe_tools(new, ranking, vectors))
         self.score = ranking.scorer([self._descriptions[tool.name] for tool in self.tools])
         self.names = Names(self.tools)
 
@@ -69,27 +67,3 @@ class Snapshot:
             for tool in self.tools
             if (current := catalog.get(tool.name)) is tool or current == tool
         }
-
-
-def _describe(
-    tools: Sequence[Tool], ranking: Ranking, vectors: Vectors | None
-) -> Iterator[tuple[str, Any]]:
-    for step in _steps(tools):
-        texts = [ranking.texts(tool) for tool in step]
-        found = vectors.of_texts(text for some in texts for text in some) if vectors else {}
-        for tool, some in zip(step, texts, strict=True):
-            yield tool.name, ranking.describe(tool, [found[text] for text in some])
-
-
-def _steps(tools: Sequence[Tool]) -> Iterator[Sequence[Tool]]:
-    """The tools in slices, with a progress bar on a terminal if that takes a while."""
-    steps = [tools[at : at + _TOOLS_PER_STEP] for at in range(0, len(tools), _TOOLS_PER_STEP)]
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield from steps
-        return
-    from tqdm import tqdm
-
-    with tqdm(desc="Indexing", total=len(tools), unit=" tools", delay=1, leave=False) as progress:
-        for step in steps:
-            yield step
-            progress.update(len(step))

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import Stemmer
 
+STEMMER_VERSION: str = Stemmer.version()
+
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _STOP_WORDS = frozenset(

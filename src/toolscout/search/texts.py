@@ -41,11 +41,11 @@ def returns(tool: Tool) -> str:
 
 
 def keywords(tool: Tool) -> str:
-    """Everything that keyword search may match."""
+    """Everything that keyword search may match, between separators that count as space."""
     parts = [tool.name, tool.description]
     for name, member in _properties(tool.input_schema):
         parts += [name, _description(member)]
-    return " ".join([*parts, *tool.examples])
+    return "\x1e".join(["\x1f".join(parts), *tool.examples])
 
 
 def encodable(text: str) -> str:

@@ -29,20 +29,22 @@ class Vectors:
         if isinstance(embedder, HostedEmbedder):
             embedder = Pinned(embedder, store)
         self.embedder = embedder
-        self._store, self._cache = store, cache
+        self.store, self._cache = store, cache
 
     def of_query(self, text: str) -> Floats:
-        if self._cache and (cached := self._cache.get_query(self.embedder.identity, _key(text))):
+        if self._cache and (
+            cached := self._cache.get_query(self.embedder.identity, text_key(text))
+        ):
             return np.frombuffer(cached, "<f4")
         vector: Floats = self.embedder.embed([text])[0]
         if self._cache:
-            self._cache.put_query(self.embedder.identity, _key(text), _bytes(vector))
+            self._cache.put_query(self.embedder.identity, text_key(text), _bytes(vector))
         return vector
 
     def of_texts(self, texts: Iterable[str]) -> dict[str, Floats]:
         """New vectors are stored before this returns, so an interrupted build resumes."""
-        keys = {text: _key(text) for text in texts}
-        stored = self._store.get_vectors(self.embedder.identity, list(keys.values()))
+        keys = {text: text_key(text) for text in texts}
+        stored = self.store.get_vectors(self.embedder.identity, list(keys.values()))
         while missing := {key: text for text, key in keys.items() if key not in stored}:
             if found := self._obtain(missing):
                 stored |= found
@@ -53,18 +55,18 @@ class Vectors:
     def _obtain(self, texts: Mapping[bytes, str]) -> dict[bytes, bytes]:
         """All but those that another replica is embedding right now."""
         model = self.embedder.identity
-        with self._store.claim_vectors(model, list(texts)) as claimed:
+        with self.store.claim_vectors(model, list(texts)) as claimed:
             # Another replica may have finished, and given up its claim, since the last look.
-            found = self._store.get_vectors(model, list(texts))
+            found = self.store.get_vectors(model, list(texts))
             if ours := [key for key in claimed if key not in found]:
                 vectors = self.embedder.embed([encodable(texts[key]) for key in ours])
                 fresh = dict(zip(ours, map(_bytes, vectors), strict=True))
-                self._store.put_vectors(model, fresh)
+                self.store.put_vectors(model, fresh)
                 found |= fresh
         return found
 
 
-def _key(text: str) -> bytes:
+def text_key(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="replace")).digest()[:16]
 
 

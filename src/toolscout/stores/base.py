@@ -23,7 +23,7 @@ class Store(Protocol):
     """Vectors by model and key, and small documents by kind and key. Safe across threads."""
 
     def get_vectors(self, model: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        """Those that are stored, as little-endian float32."""
+        """Those that are stored, as the bytes that were put."""
 
     def put_vectors(self, model: str, vectors: Mapping[bytes, bytes]) -> None: ...
 

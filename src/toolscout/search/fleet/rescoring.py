@@ -14,7 +14,7 @@ from toolscout.search.bm25 import Bm25
 from toolscout.search.components import ComponentRanking, Parts
 from toolscout.search.dense import standardize
 from toolscout.search.ranking import Query, Scores
-from toolscout.search.rankings import _BM25_WEIGHT, _BM25_WEIGHT_WITH_EXAMPLES, Hybrid
+from toolscout.search.rankings import Hybrid, bm25_weight
 from toolscout.search.top import top_rows
 
 Rows = NDArray[np.intp]
@@ -29,8 +29,7 @@ class HybridRescorer:
         self._ranking = ranking
         self._matrix = np.array([each.vector for each in descriptions], np.float32)
         self._keywords = Bm25([each.bag for each in descriptions])
-        enriched = sum(each.has_examples for each in descriptions) / len(descriptions)
-        self._weight = _BM25_WEIGHT + enriched * (_BM25_WEIGHT_WITH_EXAMPLES - _BM25_WEIGHT)
+        self._weight = bm25_weight(descriptions)
         # These two give the mean and spread of any query's cosines, with no scan.
         self._mean = self._matrix.mean(axis=0)
         sample = self._matrix[_sample(len(descriptions), _COVARIANCE_SAMPLE)] - self._mean
@@ -55,7 +54,7 @@ class HybridRescorer:
             cosines = np.full(len(bm25), mean, np.float32)
             cosines[rows] = np.vecdot(self._matrix[rows], query.vector)
             standard = (cosines - mean) / np.float32(max(variance, 1e-12) ** 0.5)
-        total = self._ranking.combine(standard, np.float32(self._weight) * bm25)
+        total = self._ranking.combine(standard, self._weight * bm25)
         return Scores(total, {"cosine": cosines, "bm25": bm25}, self._ranking.unit)
 
 
