@@ -71,7 +71,7 @@ def outcomes(index: Index, requests: list[Request], **options: Any) -> list[Outc
 
 def by_language(results: list[Outcome], metric: str = "recall@5") -> str:
     languages = summarize(results)["languages"]
-    return " / ".join(f"{languages[x][metric]:.3f}" for x in ("en", "ko", "ja") if x in languages)
+    return " / ".join(f"{languages[x][metric]:.3f}" for x in ("en", "ko", "ja"))
 
 
 def parts() -> Iterator[Row]:
@@ -84,17 +84,21 @@ def parts() -> Iterator[Row]:
                 requests = read_requests(path)
                 encoder(tuned).embed([request.query for request in requests])
                 index = index_of(load(path.parent / "tools.json"), ranking, tuned=tuned)
-                cells.append(by_language(outcomes(index, requests)))
+                results = outcomes(index, requests)
+                overall = f"{summarize(results)['all']['recall@5']:.3f}"
+                cells.append(by_language(results) if path.parent == MASSIVE else overall)
         return cells
 
     no_clauses = patch("toolscout.search.reader.clauses", lambda text: [])
+    no_lookups = patch("toolscout.search.lookups.Lookups.needed", lambda *_: {})
     no_keywords = patch("toolscout.search.rankings._BM25_WEIGHT", 0)
     yield ["recall@5", *COLUMNS]
     yield row("keywords alone (`lexical`)", ranking="lexical")
-    yield row("the base encoder alone", no_clauses, no_keywords, tuned=False)
-    yield row("+ keywords", no_clauses, tuned=False)
-    yield row("+ the adapter", no_clauses)
-    yield row("+ clauses: **`hybrid`, the default**")
+    yield row("the base encoder alone", no_lookups, no_clauses, no_keywords, tuned=False)
+    yield row("+ keywords", no_lookups, no_clauses, tuned=False)
+    yield row("+ the adapter", no_lookups, no_clauses)
+    yield row("+ clauses", no_lookups)
+    yield row("+ id look-ups: **`hybrid`, the default**")
     yield row("`rrf`", ranking="rrf")
 
 

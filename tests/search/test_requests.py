@@ -76,3 +76,19 @@ def test_a_follow_up_uses_the_conversation(index, turns):
 def test_a_change_of_subject_is_not_dragged_back(index, query):
     history = ["get me a taxi to the station"]
     assert names(index.select(query, history=history)) == names(index.select(query))
+
+
+def test_a_tool_that_requires_an_id_brings_its_look_up():
+    def by_id(name, description):
+        return Tool(name, description, {"type": "object", "required": ["wineId"]}, server="cellar")
+
+    tools = [
+        by_id("get_pairings", "Dishes that go with it."),
+        by_id("find_wine_stockists", "Shops that sell it."),
+        Tool("searchWines", server="cellar"),
+        Tool("search_wine", server="elsewhere"),
+        *TOOLS,
+    ]
+    hits = Index(tools).search("dishes that go with it", 2)
+    assert names(hits) == ["get_pairings", "searchWines"]
+    assert "lookup" in hits[1].signals

@@ -63,10 +63,15 @@ class Finder:
             usage.adjust(snapshot.score(query), query, snapshot) if usage else snapshot.score(query)
             for query in self._queries
         ]
-        self._total = total = _merge(self._scores) if self._scores[1:] else self._scores[0].total
-        if self._named:
-            self._total = total.copy()
-            self._total[self._named] = np.maximum(total[self._named], 0) + max(total.max(), 0) + 1
+        whole = self._scores[0]
+        total = _merge(self._scores) if self._scores[1:] else whole.total
+        # Keyword search promises a shared word, which a look-up may not have.
+        self._lookups = snapshot.lookups.needed(total, whole.unit) if whole.floor < 0 else {}
+        if self._named or self._lookups:
+            total = total.copy()
+            total[list(self._lookups)] = list(self._lookups.values())
+            total[self._named] = np.maximum(total[self._named], 0) + max(total.max(), 0) + 1
+        self._total = total
 
     def _best_rows(self, total: Floats, count: int) -> list[int]:
         tools, floor, allow = self._snapshot.tools, self._scores[0].floor, self._allow
@@ -88,6 +93,8 @@ class Finder:
                 given[name] = signals[name].item(row)
             if row in self._named:
                 given["name"] = 1.0
+            elif row in self._lookups:
+                given["lookup"] = 1.0
         return hits
 
 

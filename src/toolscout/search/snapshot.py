@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from toolscout.catalog import Catalog, Tool
 from toolscout.search.describing import describe_tools
+from toolscout.search.lookups import Lookups
 from toolscout.search.names import Names
 from toolscout.search.ranking import Ranking
 from toolscout.search.vectors import Vectors
@@ -34,6 +35,7 @@ class Snapshot:
         self._descriptions.update(describe_tools(new, ranking, vectors))
         self.score = ranking.scorer([self._descriptions[tool.name] for tool in self.tools])
         self.names = Names(self.tools)
+        self.lookups = Lookups(self.tools)
 
     @cached_property
     def rows(self) -> dict[str, int]:

@@ -1,0 +1,54 @@
+"""Tools that find the id which another tool requires.
+
+People name things ("the reviews of Dune"), while APIs take ids (`book_id`). So the best tool for
+a request is often of no use without one that searches for that kind of thing.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from toolscout.catalog import Tool
+from toolscout.embedders.base import Floats
+from toolscout.search.terms import terms
+
+_BEHIND = 0.5
+_VERBS = ("search", "find", "lookup")
+
+
+class Lookups:
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self._tools = tools
+        self._by_row: dict[int, list[list[int]]] = {}
+
+    def needed(self, total: Floats, unit: float) -> dict[int, float]:
+        """The look-ups that the best tool needs, each with a score just behind it."""
+        leader = int(total.argmax())
+        score = total.item(leader) - _BEHIND * unit
+        best = (rows[int(total[rows].argmax())] for rows in self._for(leader))
+        return {row: score for row in best if total.item(row) < score}
+
+    def _for(self, row: int) -> list[list[int]]:
+        if row not in self._by_row:
+            server = self._tools[row].server
+            things = _required_ids(self._tools[row])
+            self._by_row[row] = [rows for x in things if (rows := self._finders.get((server, x)))]
+        return self._by_row[row]
+
+    @cached_property
+    def _finders(self) -> dict[tuple[str | None, str], list[int]]:
+        finders = defaultdict(list)
+        for row, tool in enumerate(self._tools):
+            if any(verb in tool.original_name.lower() for verb in _VERBS):
+                for thing in set(terms(tool.original_name)) - set(_required_ids(tool)):
+                    finders[tool.server, thing].append(row)
+        return finders
+
+
+def _required_ids(tool: Tool) -> list[str]:
+    """`book` for a tool that requires `book_id` or `bookId`."""
+    required = tool.input_schema.get("required")
+    if not isinstance(required, list):
+        return []
+    names = [terms(name) for name in required if isinstance(name, str)]
+    return [words[-2] for words in names if len(words) > 1 and words[-1] == "id"]
