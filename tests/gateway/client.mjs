@@ -31,7 +31,7 @@ const seen = {
   version: client.getNegotiatedProtocolVersion?.() ?? null,
   tools: (await client.listTools()).tools.map((tool) => tool.name),
   search: await use("search_tools", { query: "sum of two numbers" }),
-  pinned: await use("get-structured-content", { location: "Chicago" }),
+  core: await use("get-structured-content", { location: "Chicago" }),
   image: await call("get-tiny-image"),
   asked: await call("trigger-elicitation-request"),
   slow: await call(

@@ -43,13 +43,13 @@ def host(folder, journal):
     )
     rows = [("bounce this off the wall", "echo"), ("anything", "tool_of_a_server_that_is_down")]
     examples = write_lines(folder / "e.jsonl", [{"query": q, "tools": [t]} for q, t in rows])
-    options = ["--deny", "*_WIPE", "--pin", "echo", "--pin", "call_tool", "--examples", examples]
-    with gateway(config, *options, "-k", 8, env={"FROM_SHELL": "other-secret"}) as host:
+    options = ["--deny", "*_WIPE", "--core", "echo", "--core", "call_tool", "--examples", examples]
+    with gateway(config, *options, "--limit", 8, env={"FROM_SHELL": "other-secret"}) as host:
         eventually(lambda: "unavailable" not in host.search("notes"))
         yield host
 
 
-def test_the_list_is_three_tools_and_the_pins(host):
+def test_the_list_is_three_tools_and_the_core_tools(host):
     search, call, read_only, echo, own_call_tool = host.request("tools/list")["tools"]
     assert [search["name"], call["name"], read_only["name"]] == [
         "search_tools",

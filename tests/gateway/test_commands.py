@@ -21,7 +21,7 @@ def test_check_shows_states_saving_and_lines_that_work(tmp_path):
         self={"command": "toolscout", "args": ["gateway"]},
     )
     before = config.read_bytes()
-    options = ["--deny", "t4?", "--deny", "typo", "--pin", "t1", "--ranking", "lexical"]
+    options = ["--deny", "t4?", "--deny", "typo", "--core", "t1", "--ranking", "lexical"]
     result = toolscout("gateway", "--config", "mcp.json", "--check", *options, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.splitlines()[1].split()[:4] == ["many", "ready", "2025-11-25", "40"]

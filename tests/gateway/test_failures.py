@@ -95,12 +95,12 @@ def test_a_restart_answers_from_the_store_with_the_same_list(tmp_path):
         "b": plain("prefix=b_", f"needs={key}"),
     }
     key.touch()
-    with gateway(configure(tmp_path, **servers), "--pin", "echo") as host:
+    with gateway(configure(tmp_path, **servers), "--core", "echo") as host:
         eventually(lambda: "unavailable" not in host.search("notes"))
         listed = json.dumps(host.request("tools/list"))
     marker.touch()
     key.unlink()
-    with gateway(configure(tmp_path, **dict(reversed(servers.items()))), "--pin", "echo") as host:
+    with gateway(configure(tmp_path, **dict(reversed(servers.items()))), "--core", "echo") as host:
         assert {"notes_read", "b_notes_read"} <= {*found(host.search("show the saved notes"))}
         assert json.dumps(host.request("tools/list")) == listed
         assert "exited with status 1" in body(host.call("b_nap"))["needs_setup"]["b_nap"]
@@ -134,12 +134,12 @@ def test_a_download_that_hangs_holds_up_neither_search_nor_exit(tmp_path):
 
 def test_search_goes_by_meaning_and_learns_from_use(tmp_path):
     config, request = configure(tmp_path, main=plain()), "zzyzx qwop the thing"
-    with gateway(config, "--learn", "-k", 7, ranking="hybrid") as host:
+    with gateway(config, "--learn", "--limit", 7, ranking="hybrid") as host:
         eventually(lambda: "note" not in host.search("echo"))
         assert found(host.search("메모를 모두 지워줘"))[0] == "notes_wipe"
         *ahead, unlikely = found(host.search(request))
         assert not host.call(unlikely, {"seconds": 0}).get("isError")
-    with gateway(config, "-k", 7, ranking="hybrid") as host:
+    with gateway(config, "--limit", 7, ranking="hybrid") as host:
         eventually(lambda: "note" not in host.search("echo"))
         assert found(host.search(request)).index(unlikely) < len(ahead)
 

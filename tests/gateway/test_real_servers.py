@@ -105,7 +105,7 @@ def test_results_equal_the_direct_ones(host):
 @pytest.mark.parametrize(("major", "version"), [("1", None), ("2", NEW)])
 def test_the_typescript_client(tmp_path, major, version):
     config = configure(tmp_path, everything=real("mcp-server-everything", "stdio"))
-    command = gateway_command(config, "--pin", "get-structured-content")
+    command = gateway_command(config, "--core", "get-structured-content")
     node = need(shutil.which("node"), "Node.js")
     ran = subprocess.run(
         [node, HERE / "client.mjs", TOOLS, major, *command],
@@ -118,7 +118,7 @@ def test_the_typescript_client(tmp_path, major, version):
     assert seen["version"] == version
     assert seen["tools"][3:] == ["get-structured-content"]
     assert found(body(seen["search"]))[0] == "get-sum"
-    assert "temperature" in seen["pinned"]["structuredContent"]
+    assert "temperature" in seen["core"]["structuredContent"]
     assert "image" in [block["type"] for block in seen["image"]["content"]]
     assert "Ada" in str(seen["asked"])
     assert seen["progress"][:2] == [1, 2] and seen["prompts"] > 0

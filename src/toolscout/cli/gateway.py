@@ -27,7 +27,7 @@ _MOVE_THE_SERVERS = (
 @click.option("--config", "path", required=True, metavar="FILE", help="A host's MCP configuration.")
 @click.option("--check", is_flag=True, help="Start the servers, report on them, and exit.")
 @click.option(
-    "--pin", multiple=True, metavar="TOOL", help="Always list this tool. May be repeated."
+    "--core", multiple=True, metavar="TOOL", help="Always list this tool. May be repeated."
 )
 @click.option("--allow", multiple=True, metavar="PATTERN", help="Only such tools, as 'github__*'.")
 @click.option("--deny", multiple=True, metavar="PATTERN", help="Never such tools, as '*delete*'.")
@@ -36,7 +36,11 @@ _MOVE_THE_SERVERS = (
 )
 @click.option("--learn", is_flag=True, help="Store the searches that lead to successful calls.")
 @click.option(
-    "-k", type=click.IntRange(min=1), default=5, show_default=True, help="Tools a search."
+    "--limit",
+    type=click.IntRange(min=1),
+    default=5,
+    show_default=True,
+    help="The most tools in a search's answer.",
 )
 @click.option(
     "--budget",
@@ -66,12 +70,12 @@ _MOVE_THE_SERVERS = (
 def command(
     path: str,
     check: bool,
-    pin: tuple[str, ...],
+    core: tuple[str, ...],
     allow: tuple[str, ...],
     deny: tuple[str, ...],
     examples: tuple[str, ...],
     learn: bool,
-    k: int,
+    limit: int,
     budget: int,
     address: str | None,
     allowed_hosts: tuple[str, ...],
@@ -83,7 +87,7 @@ def command(
 
     \b
     toolscout gateway --config .mcp.json --check
-    toolscout gateway --config .mcp.json --deny '*delete*' --pin read_file
+    toolscout gateway --config .mcp.json --deny '*delete*' --core read_file
     """
     from toolscout.gateway.config import read_config
     from toolscout.sources.requests import read_requests
@@ -105,10 +109,10 @@ def command(
         config=config,
         make_index=backend.index,
         policy=Policy(allow, deny, requests),
-        pins=pin,
+        core=core,
         ranking=ranking,
         store=backend.store,
-        settings=Settings(budget=budget, limit=k, learn=learn),
+        settings=Settings(budget=budget, limit=limit, learn=learn),
     )
     if check:
         _check(setup, as_json)

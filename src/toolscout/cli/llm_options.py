@@ -14,24 +14,24 @@ def llm_options(command: Command) -> Command:
     @click.option("--llm", metavar="URL", help="An OpenAI-compatible endpoint, up to its /v1.")
     @click.option("--llm-model", metavar="NAME", help="The chat model to ask there.")
     @click.option(
-        "--api-key-env",
+        "--llm-key-env",
         metavar="VAR",
         help="The variable that holds its key. OPENAI_API_KEY goes unasked to OpenAI only.",
     )
     @functools.wraps(command)
     def with_chat(
-        llm: str | None, llm_model: str | None, api_key_env: str | None, **others: Any
+        llm: str | None, llm_model: str | None, llm_key_env: str | None, **others: Any
     ) -> Any:
         context = click.get_current_context()
         if llm is None:
-            if llm_model or api_key_env:
+            if llm_model or llm_key_env:
                 raise click.UsageError("Missing option '--llm'.", context)
             return command(chat=None, **others)
         if not llm_model:
             raise click.UsageError("Missing option '--llm-model'.", context)
         from toolscout.quality.chat import Chat
 
-        with Chat(llm, llm_model, api_key_env=api_key_env) as chat:
+        with Chat(llm, llm_model, api_key_env=llm_key_env) as chat:
             return command(chat=chat, **others)
 
     return with_chat

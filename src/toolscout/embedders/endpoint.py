@@ -47,7 +47,7 @@ class Endpoint:
         api_key_env: str | None = None,
         timeout: float = 60,
         retries: int = DEFAULT_RETRIES,
-        key_option: str = "--api-key-env",
+        key_option: str = "--llm-key-env",
     ) -> None:
         import httpx2
 

@@ -49,7 +49,7 @@ class Setup:
     config: Config
     make_index: MakeIndex = _default_index
     policy: Policy = field(default_factory=Policy)
-    pins: Sequence[str] = ()
+    core: Sequence[str] = ()
     ranking: str = "hybrid"
     store: str | None = None
     settings: Settings = field(default_factory=Settings)
@@ -79,7 +79,7 @@ async def assembled(setup: Setup) -> AsyncIterator[Gateway]:
                 with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl-C.
                     number = getattr(signal, name)
                     asyncio.get_running_loop().add_signal_handler(number, tasks.cancel_scope.cancel)
-            desk = Desk(fleet, index, library, tasks, pins=setup.pins, settings=setup.settings)
+            desk = Desk(fleet, index, library, tasks, core=setup.core, settings=setup.settings)
             yield Gateway(fleet, index, library, desk, tasks)
             tasks.cancel_scope.cancel()
 

@@ -43,7 +43,7 @@ async def check(gateway: Gateway) -> Report:
     servers = [_report(upstream, gateway) for upstream in fleet.upstreams.values()]
     for name, why in fleet.config.skipped.items():
         servers.append(ServerReport(name, "skipped", notes=[why]))
-    notes = [*fleet.unmatched(), *gateway.desk.missing_pins]
+    notes = [*fleet.unmatched(), *gateway.desk.missing_core]
     return Report(servers, sum(server.tokens for server in servers), _tokens(listed), notes)
 
 

@@ -53,15 +53,15 @@ class Desk:
         library: Library,
         tasks: TaskGroup,
         *,
-        pins: Sequence[str],
+        core: Sequence[str],
         settings: Settings,
     ) -> None:
         self._fleet = fleet
         self._index = index
         self._library = library
         self._tasks = tasks
-        self._pins = pins
-        self.missing_pins: list[str] = []
+        self._core = core
+        self.missing_core: list[str] = []
         self._pinned: dict[str, str] = {}
         self._listed: list[Json] | None = None
         self._searched_at = 0.0
@@ -80,10 +80,10 @@ class Desk:
 
     async def list_tools(self) -> list[Json]:
         if self._listed is None:
-            await self._wait_for(self._pins)
+            await self._wait_for(self._core)
         if self._listed is None:  # Again, as another request may have got here first.
-            pinned = filter(None, map(self._pin, self._pins))
-            self._listed = [*menu.meta_tools(menu.coverage(self._fleet.config)), *pinned]
+            core = filter(None, map(self._core_definition, self._core))
+            self._listed = [*menu.meta_tools(menu.coverage(self._fleet.config)), *core]
         return self._listed
 
     async def call_tool(self, name: str, arguments: Any, caller: Caller) -> Json:
@@ -183,11 +183,11 @@ class Desk:
     def _find(self, name: str) -> Tool | None:
         return self._scout.view().find(name) or self._fleet.by_full_name(name)
 
-    def _pin(self, name: str) -> Json | None:
+    def _core_definition(self, name: str) -> Json | None:
         if (tool := self._find(name)) is None:
             nearest = did_you_mean(name, (tool.name for tool in self._fleet.catalog))
-            self.missing_pins.append(f"--pin {name!r} matches no permitted tool{nearest}")
-            log.warning("%s", self.missing_pins[-1])
+            self.missing_core.append(f"--core {name!r} matches no permitted tool{nearest}")
+            log.warning("%s", self.missing_core[-1])
             return None
         alias = self._scout.view().alias(tool)
         alias = alias_of(alias, menu.NAME_LIMIT) if alias == menu.CALL_READ_ONLY_TOOL else alias

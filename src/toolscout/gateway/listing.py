@@ -98,10 +98,10 @@ class Shelf:
         except (StoreError, ValueError) as error:
             log.warning("a stored list of tools cannot be read: %s", error)
             return None
-        return stored if isinstance(stored, dict) and stored.get("version") == FORMAT else None
+        return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else None
 
     def write(self, listing: Listing, prompts: list[Json]) -> None:
-        stored = {"version": FORMAT, "tools": [*listing.definitions.values()], "prompts": prompts}
+        stored = {"format": FORMAT, "tools": [*listing.definitions.values()], "prompts": prompts}
         try:
             self._store.update(_KIND, self._key, lambda _: json.dumps(stored).encode())
         except StoreError as error:

@@ -1,4 +1,4 @@
-"""The tools that the host sees. They follow from the configuration and the pins alone."""
+"""The tools that the host sees. They follow from the configuration and the core tools alone."""
 
 from typing import Any
 
