@@ -29,7 +29,8 @@ while True:
     reply = client.models.generate_content(
         model=model, contents=contents, config={"tools": session.tools}
     )
-    contents.append(reply.candidates[0].content)  # Unchanged: it holds thought signatures.
+    if reply.parts:  # A blocked or invalid reply has none.
+        contents.append(reply.candidates[0].content)  # Unchanged: it holds thought signatures.
     answers = session.respond(reply, execute)
     if not answers:
         break

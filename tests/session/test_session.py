@@ -35,6 +35,7 @@ def test_a_search_always_gives_candidates_but_a_hopeless_run_is_stopped(demo_ind
     told = [agent.step(search(query)) for query in ("qwzx vbnm", "asdf ghjk", "zzzz", "xxyy qq")]
     assert told[0].delivered
     assert "Stop searching" in told[-1]["next"]
+    assert "book_taxi" in agent.step(search("book a taxi")).delivered
 
 
 def test_an_exact_name_sends_a_delivered_tool_again(agent):
@@ -115,6 +116,8 @@ class Driver(pydantic.BaseModel):
         ({"content": []}, ['{"content":[]}']),
         ([{"type": "text", "text": "a", "id": 1}], ['[{"type":"text","text":"a","id":1}]']),
         (Ride(datetime.date(2026, 1, 2), {"A"}), ['{"when":"2026-01-02","stops":["A"]}']),
+        ({datetime.date(2026, 1, 2): {(1, 2): True}}, ['{"2026-01-02":{"[1,2]":true}}']),
+        ([{"type": "image", "data": "cat.png"}], ['[{"type":"image","data":"cat.png"}]']),
         ([Driver(name="Kim")], ['[{"name":"Kim","content":[]}]']),
         (Driver(name="Kim"), ['{"name":"Kim","content":[]}']),
         (PNG, ["image/png"]),
@@ -161,16 +164,18 @@ def test_a_result_that_cannot_be_written_does_not_look_like_a_failed_call(index)
 def test_a_tool_cannot_edit_the_history(agent):
     reply = agent.ask(call("book_taxi", destination="home"))
     before = json.dumps(reply)
+    agent.session.begin(reply)[0].arguments.clear()
+    assert agent.session.pending[0].arguments == {"destination": "home"}
     agent.append(agent.session.respond(reply, lambda _, arguments: arguments.clear()))
     assert json.dumps(reply) == before
 
 
-def test_a_call_cut_off_by_the_token_limit_never_runs(index):
+@pytest.mark.parametrize("reasons", [("max_tokens", "length"), ("refusal", "content_filter")])
+def test_a_call_that_was_cut_off_never_runs(index, reasons):
     for wire in ("anthropic", "openai-chat", "openai-responses"):
         agent = Agent(index, wire)
         reply = agent.ask(("get_time", {}), ("notes_wipe", {}))
-        reply["stop_reason"] = "max_tokens"
-        reply.get("choices", [{}])[0]["finish_reason"] = "length"
+        reply["stop_reason"], reply.get("choices", [{}])[0]["finish_reason"] = reasons
         reply.get("output", [{}])[-1]["status"] = "incomplete"
         assert "length limit" in Told(agent.session.respond(reply, agent.execute)).text
         assert agent.ran == [("get_time", {})]
@@ -355,6 +360,13 @@ def test_a_session_saved_by_the_first_release_still_opens(index):
         (lambda index: Session(index, budget=5), "budget must be"),
         (lambda index: Session(index, limit=0), "limit must be"),
         (lambda index: Session(index.catalog), r"use Index\(catalog\)"),
+        (lambda index: Session.restore(Session(index).dump(), index.catalog), "expected an Index"),
+        (lambda index: Session(index, core=list(index.catalog)), "names of tools, not a Tool"),
+        (lambda index: Session(index, covers=["taxis"]), "covers takes one text"),
+        (lambda index: Session(index, allow=["get_time"]), "allow must be a function"),
+        (lambda index: Session(index, setup=bool).prefetch("taxi"), "setup gave True"),
+        (lambda index: Session(index).respond({"content": []}, {}), "execute must be a function"),
+        (lambda index: Session(index).compacted(None), "messages that are left"),
         (lambda index: Session(index).respond([{"type": "text"}]), "whole response"),
         (lambda index: Session(index).respond({"choices": []}), "wire='openai-chat'"),
         (lambda index: Session(index).respond({"content": [{"type": "tool_use"}]}), "malformed"),
@@ -379,12 +391,14 @@ def test_a_developers_mistake_names_the_cause(index, mistake, message):
         ({"type": "string", "required": True}, "a", 1),
         ({"minimum": 0, "exclusiveMinimum": True}, 1, 0),
         ({"exclusiveMaximum": 5}, 4, 5),
+        ({"multipleOf": 0.01}, 19.99, 19.995),
+        ({"maximum": 5}, 4.5, float("nan")),
         ({"items": [{"type": "string"}, {"type": "integer"}]}, ["a", 1], ["a", "b"]),
         ({"pattern": r"^\p{L}+$"}, "서울", "1"),
         ({"type": "DATE (YYYY-MM-DD)", "minLength": 10}, "2026-01-02", "x"),
     ],
 )
-def test_schemas_in_older_spellings_are_still_enforced(index, schema, right, wrong):
+def test_schemas_are_enforced_as_their_authors_meant(index, schema, right, wrong):
     index.add(tool("old", "", x=schema))
     agent = Agent(index)
     agent.step(call("old", x=wrong), call("old", x=right))

@@ -6,6 +6,8 @@ from typing import Any
 from toolscout.catalog import Json
 from toolscout.formats.wire import Answer, Call, Definition, Image, Wire, of_type, since_last
 
+_STOPPED_MIDWAY = ("max_tokens", "model_context_window_exceeded", "refusal")
+
 
 class Anthropic(Wire):
     response_key = ("content",)
@@ -26,9 +28,9 @@ class Anthropic(Wire):
 
     def calls(self, response: Json) -> list[Call]:
         blocks = response["content"]
-        ran_out = response.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
+        stopped = response.get("stop_reason") in _STOPPED_MIDWAY
         return [
-            Call(block["id"], block["name"], block.get("input"), ran_out and block is blocks[-1])
+            Call(block["id"], block["name"], block.get("input"), stopped and block is blocks[-1])
             for block in blocks
             if block["type"] == "tool_use"
         ]

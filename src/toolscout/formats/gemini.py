@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from toolscout.catalog import Json
 from toolscout.formats.wire import Answer, Call, Definition, Wire
 
+# The second is for a name that is not declared, such as a found tool's own.
+_DROPPED_A_CALL = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
+
 
 class Gemini(Wire):
     # A blocked prompt has no candidates.
@@ -26,11 +29,16 @@ class Gemini(Wire):
         candidate = (response.get("candidates") or [{}])[0]
         parts = (candidate.get("content") or {}).get("parts") or ()
         # The API writes camelCase, and the SDK's own dumps snake_case.
-        calls = (part.get("functionCall") or part.get("function_call") for part in parts)
-        return [Call(call.get("id"), call["name"], call.get("args")) for call in calls if call]
+        written = (part.get("functionCall") or part.get("function_call") for part in parts)
+        calls = [Call(call.get("id"), call["name"], call.get("args")) for call in written if call]
+        reason = candidate.get("finishReason") or candidate.get("finish_reason")
+        return calls or ([Call(None, "", None, cut_off=True)] if reason in _DROPPED_A_CALL else [])
 
     def answers(self, answered: Sequence[tuple[Call, Answer]]) -> list[Json]:
-        parts = [{"functionResponse": _response(call, answer)} for call, answer in answered]
+        parts: list[Json] = [
+            {"text": answer.text} if call.dropped else {"functionResponse": _response(call, answer)}
+            for call, answer in answered
+        ]
         return [{"role": "user", "parts": parts}]
 
     def aside(self, answer: Answer) -> list[Json]:

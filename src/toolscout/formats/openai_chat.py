@@ -27,13 +27,13 @@ class OpenAIChat(Wire):
             return []
         choice = response["choices"][0]
         calls = choice["message"].get("tool_calls") or []
-        ran_out = choice.get("finish_reason") == "length"
+        stopped = choice.get("finish_reason") in ("length", "content_filter")
         return [
             Call(
                 call["id"],
                 call["function"]["name"],
                 call["function"].get("arguments"),
-                ran_out and call is calls[-1],
+                stopped and call is calls[-1],
             )
             for call in calls
             if call.get("function")

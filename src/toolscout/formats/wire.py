@@ -29,8 +29,13 @@ class Call:
     name: str
     arguments: Any
     cut_off: bool = False
-    """The reply hit its token limit here, so even readable arguments may be incomplete."""
+    """The reply was stopped here, so even readable arguments may be incomplete."""
     native_search: bool = False
+
+    @property
+    def dropped(self) -> bool:
+        """The provider found the call invalid, and says only that there was one."""
+        return self.cut_off and not self.name and not self.id
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,8 +18,12 @@ SEARCH_FAILED = {
     "next": "Use the tools that you have, or tell the user to try again later.",
 }
 CUT_OFF = {
-    "error": "Your reply hit its length limit inside this call, so it was not run.",
-    "next": "Make the call again, with shorter arguments if you can.",
+    "error": "A length limit or a filter cut your reply off inside this call, so it was not run.",
+    "next": "If it was too long, make the call again with shorter arguments.",
+}
+DROPPED = {
+    "error": "Your last function call was invalid, so nothing was run.",
+    "next": "Call only declared functions. Run a found tool through call_tool.",
 }
 
 

@@ -3,8 +3,10 @@
 import functools
 import itertools
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import regex
@@ -41,13 +43,16 @@ def read_arguments(written: Any) -> Json:
         return {}
     if isinstance(written, str):
         try:
-            written = json.loads(written, parse_constant=_refuse_constant)
+            written = json.loads(written)
         except (ValueError, RecursionError) as error:
             raise UnreadableArguments(f"the arguments are not valid JSON ({error})") from error
     if not isinstance(written, dict):
         raise UnreadableArguments("the arguments must be a JSON object")
     if _is_too_deep(written):
         raise UnreadableArguments(f"the arguments are nested more than {MAX_NESTING} levels deep")
+    # NaN passes every bound, and 1e999 is read as infinity.
+    if any(isinstance(node, float) and not math.isfinite(node) for node in walk(written)):
+        raise UnreadableArguments("the arguments are not valid JSON (a number is not finite)")
     return written
 
 
@@ -115,6 +120,11 @@ def _validator() -> Any:
         ):
             yield ValidationError(f"{instance!r} does not match {value!r}")
 
+    def multiple_of(validator: Any, value: Any, instance: Any, schema: Json) -> Iterator[Any]:
+        # In decimal, as they were written: in binary, 19.99 is no multiple of 0.01.
+        if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(value)):
+            yield ValidationError(f"{instance!r} is not a multiple of {value}")
+
     keywords = {
         "dependencies": draft7["dependencies"],
         "exclusiveMaximum": only_if("exclusiveMaximum", lambda value: not isinstance(value, bool)),
@@ -122,6 +132,7 @@ def _validator() -> Any:
         "items": items,
         "maximum": bound("maximum"),
         "minimum": bound("minimum"),
+        "multipleOf": multiple_of,
         "pattern": pattern,
         "required": only_if("required", lambda value: isinstance(value, list)),
         "type": only_if("type", lambda value: isinstance(value, list) or value in _TYPES),
@@ -143,10 +154,6 @@ def _is_too_deep(arguments: Json) -> bool:
         if not level:
             return False
     return True
-
-
-def _refuse_constant(constant: str) -> None:
-    raise ValueError(f"{constant} is not a JSON number")
 
 
 def _brief(message: str) -> str:

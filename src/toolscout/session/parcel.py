@@ -20,7 +20,7 @@ _TOKENS_FOR_A_NAME = 12
 
 
 class Parcel:
-    """Tools are added best first, until the budget is spent. Adding marks them as found."""
+    """Tools are added best first, until the budget is spent. Only `answer` marks them as found."""
 
     def __init__(
         self, state: State, view: View, setup: Setup | None, *, native: bool, spent: int = 0
@@ -31,11 +31,12 @@ class Parcel:
         self._native = native
         self._room = state.settings.budget - _TOKENS_FOR_NOTES - spent
         self._written: list[Json] = []
-        self._loaded: list[Definition] = []
+        self._loaded: dict[str, Definition] = {}
         self._known: list[str] = []
         self._left_out: list[str] = []
         self._needs_setup: dict[str, str] = {}
-        self.delivered: list[str] = []
+        self.delivered: dict[str, str | None] = {}
+        """Each tool with its digest, or with none if it is abridged."""
         self.tokens = 0
 
     def is_known(self, tool: Tool) -> bool:
@@ -63,7 +64,7 @@ class Parcel:
         room = self._room - followed_by * _TOKENS_FOR_A_NAME
         if (tokens := size(whole)) <= room:
             if self._can_load(tool, definition):
-                self._loaded.append(self._state.loaded.setdefault(tool.name, definition))
+                self._loaded[tool.name] = self._state.loaded.get(tool.name, definition)
             else:
                 self._written.append(whole)
             self._spend(tool, tokens, digest(definition))
@@ -77,6 +78,10 @@ class Parcel:
                 self._room -= tokens
 
     def answer(self, *, head: Json | None = None, advice: str = "", error: bool = False) -> Answer:
+        for name, seen in self.delivered.items():
+            self._state.found.pop(name, None)
+            self._state.found[name] = seen
+        self._state.loaded |= self._loaded
         body = (head or {}) | {
             "tools": self._written,
             "already_sent": self._known,
@@ -85,7 +90,7 @@ class Parcel:
             "next": " ".join(filter(None, [*(() if error else self._how_to_go_on()), advice])),
         }
         body = {key: value for key, value in body.items() if value}
-        return Answer([compact(body)] if body else [], error, self._loaded)
+        return Answer([compact(body)] if body else [], error, list(self._loaded.values()))
 
     def _how_to_go_on(self) -> list[str]:
         notes = []
@@ -108,15 +113,13 @@ class Parcel:
             return state.loaded[tool.name] == definition
         taken = (other.name for other in (*state.core.values(), *state.loaded.values()))
         return (
-            len(state.loaded) < _MOST_LOADED
+            len(state.loaded) + len(self._loaded) < _MOST_LOADED
             and definition.name not in taken
             and is_well_formed(definition.input_schema)
             and is_declarable(definition.input_schema)
         )
 
     def _spend(self, tool: Tool, tokens: int, seen: str | None) -> None:
-        self._state.found.pop(tool.name, None)
-        self._state.found[tool.name] = seen
-        self.delivered.append(tool.name)
+        self.delivered[tool.name] = seen
         self.tokens += tokens
         self._room -= tokens

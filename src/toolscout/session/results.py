@@ -29,6 +29,7 @@ _BLOCKS = {
 }
 _RESULT_KEYS = {"content", "structuredContent", "isError", "_meta", "resultType"}
 _SNAKE_CASE_KEYS = {"structured_content", "is_error", "meta", "result_type"}
+_SCALAR = (str, int, float, type(None))
 _LONGEST_ERROR = 2000
 # Providers refuse a blank text block.
 _NOTHING = "(no output)"
@@ -40,7 +41,7 @@ def to_answer(result: Any) -> Answer:
         return Answer([compact({"error": cause[:_LONGEST_ERROR]})], is_error=True)
     try:
         parts, is_error = _read(result)
-    except (RecursionError, TypeError, ValueError) as error:
+    except Exception as error:  # Reading a lazy value runs its owner's code.
         # Not an error result: the tool did run, and must not be run again for this.
         parts, is_error = [f"The tool ran, but its result cannot be shown: {error}"], False
     kept = [sendable(p) if isinstance(p, str) else p for p in parts if p and not _is_blank(p)]
@@ -79,6 +80,8 @@ def _block(value: Any) -> Json | None:
     if not isinstance(value, dict) or not isinstance(kind := value.get("type"), str):
         return None
     if kind == "text" and value.keys() - {"type", "text", "annotations", "_meta", "meta"}:
+        return None
+    if kind in ("image", "audio") and not value.keys() & {"mimeType", "mime_type"}:
         return None
     return value if kind in _BLOCKS and _BLOCKS[kind] in value else None
 
@@ -122,10 +125,26 @@ def _is_blank(part: str | Image) -> bool:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_as_json)
+    return json.dumps(_as_json(value), ensure_ascii=False, separators=(",", ":"))
 
 
 def _as_json(value: Any) -> Any:
+    if isinstance(value, _SCALAR):
+        return value
+    if isinstance(value, Mapping):
+        return {_as_key(key): _as_json(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(member) for member in value]
+    return _as_json(_simpler(value))
+
+
+def _as_key(key: Any) -> Any:
+    """Results are often keyed by dates, ids or pairs, which JSON's own writer refuses."""
+    simple = _as_json(key)
+    return simple if isinstance(simple, _SCALAR) else _json(simple)
+
+
+def _simpler(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -136,8 +155,6 @@ def _as_json(value: Any) -> Any:
         return f"({len(value)} bytes of binary data)"
     if hasattr(value, "tolist"):
         return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
     if hasattr(value, "isoformat"):
         return value.isoformat()
     return list(value) if isinstance(value, Iterable) else str(value)

@@ -1,11 +1,10 @@
 """Running the user's tools, which may be sync or async, from sync or async code."""
 
 import asyncio
-import copy
 import functools
 import inspect
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -26,10 +25,8 @@ class Outcome:
 
 
 def job_for(call: ToolCall, execute: Execute | None, catalog: Catalog) -> Job:
-    # The originals may be part of the caller's history, which a tool must not be able to edit.
-    arguments = copy.deepcopy(call.arguments)
     if execute is not None:
-        return functools.partial(execute, call.name, arguments)
+        return functools.partial(execute, call.name, call.arguments)
     if (tool := catalog.get(call.name)) is None:
         return lambda: LookupError(f"{call.name} is no longer available")
     if tool.function is None:
@@ -37,14 +34,14 @@ def job_for(call: ToolCall, execute: Execute | None, catalog: Catalog) -> Job:
             f"the model called {call.name!r}, which has no function of its own; "
             "pass execute(name, arguments) to respond"
         )
-    return functools.partial(tool.function, **arguments)
+    return functools.partial(tool.function, **call.arguments)
 
 
 def run(job: Job) -> Outcome:
     started = time.perf_counter()
     try:
-        result = job()
-        if inspect.isawaitable(result):
+        result = _drained(job)
+        if _is_async(result):
             # In a thread of its own, as this one may have a running loop, as in a notebook.
             with ThreadPoolExecutor(1) as thread:
                 result = thread.submit(asyncio.run, _awaited(result)).result()
@@ -56,13 +53,27 @@ def run(job: Job) -> Outcome:
 async def run_async(job: Job) -> Outcome:
     started = time.perf_counter()
     try:
-        result = job() if inspect.iscoroutinefunction(job) else await asyncio.to_thread(job)
-        if inspect.isawaitable(result):
-            result = await result
+        is_async = inspect.iscoroutinefunction(job)
+        result = await _awaited(job() if is_async else await asyncio.to_thread(_drained, job))
     except Exception as error:  # As above.
         result = error
     return Outcome(result, time.perf_counter() - started)
 
 
-async def _awaited(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
+def _drained(job: Job) -> Any:
+    """A tool that yields does its work, and raises, only as it is read."""
+    result = job()
+    return list(result) if inspect.isgenerator(result) else result
+
+
+def _is_async(result: Any) -> bool:
+    return inspect.isawaitable(result) or inspect.isasyncgen(result)
+
+
+async def _awaited(result: Any) -> Any:
+    # An async `execute` may hand back an async tool's coroutine without awaiting it.
+    while inspect.isawaitable(result):
+        result = await result
+    if inspect.isasyncgen(result):
+        return [part async for part in result]
+    return list(result) if inspect.isgenerator(result) else result

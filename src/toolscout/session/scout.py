@@ -16,6 +16,7 @@ from toolscout.search.index import Index
 from toolscout.session import advice, calls, searches
 from toolscout.session.aliases import NAME_LIMIT
 from toolscout.session.arguments import UnreadableArguments, read_arguments
+from toolscout.session.callbacks import checked
 from toolscout.session.context import Allow, Context, Hook, warn
 from toolscout.session.events import ToolCall
 from toolscout.session.meta import CALL_TOOL, SEARCH_TOOLS, call_definition, search_definition
@@ -46,6 +47,11 @@ class Scout:
 
         With `tools_check_arguments`, a call that a faulty schema cannot judge is left to the tool.
         """
+        if not hasattr(index, "select"):  # Not isinstance: the gateway brings a stand-in.
+            raise InputError(f"expected an Index, got {type(index).__name__}; use Index(catalog)")
+        if not isinstance(covers, str | None):
+            raise InputError('covers takes one text, such as "orders, refunds and shipping"')
+        allow = checked("allow", allow)
         if state is None:
             view = View(index.catalog, allow, name_limit)
             search = search_definition(view.coverage() if covers is None else covers)
@@ -58,8 +64,8 @@ class Scout:
             index=index,
             state=state,
             allow=allow,
-            setup=setup,
-            on_event=on_event,
+            setup=checked("setup", setup),
+            on_event=checked("on_event", on_event),
             always_send=always_send,
             tools_check_arguments=tools_check_arguments,
             name_limit=name_limit,
@@ -151,11 +157,12 @@ class Scout:
 
 
 def _pinned(index: Index, view: View, core: Iterable[str]) -> dict[str, Definition]:
-    if isinstance(core, str):
-        core = [core]
-    elif isinstance(core, set | frozenset):
-        core = sorted(core)  # A set's order differs from process to process.
-    tools = filter(None, (view.find(index.catalog.require(name).name) for name in core))
+    names = [core] if isinstance(core, str) or not isinstance(core, Iterable) else list(core)
+    if strange := [type(name).__name__ for name in names if not isinstance(name, str)]:
+        raise InputError(f"core takes the names of tools, not a {strange[0]}")
+    if isinstance(core, set | frozenset):
+        names.sort()  # A set's order differs from process to process.
+    tools = filter(None, (view.find(index.catalog.require(name).name) for name in names))
     return {
         tool.name: Definition(
             view.alias(tool), tool.description, declarable(plain(tool.input_schema))

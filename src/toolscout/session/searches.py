@@ -15,6 +15,8 @@ from toolscout.session.parcel import Parcel
 from toolscout.session.state import State
 
 MOST_FRUITLESS = 3
+# `select` keeps long shots, which even nonsense finds, so a hopeless run would never be stopped.
+_LEAST_CONFIDENCE_TO_FIT = 0.4
 _NAMED_WHEN_STOPPING = 3
 _TURNS_KEPT = 2
 _LONGEST_TURN_KEPT = 500
@@ -25,12 +27,12 @@ def search(context: Context, query: str, *, native: bool) -> Answer:
     state, index, started = context.state, context.index, time.perf_counter()
     query, limit = context.view().unaliased(encodable(query)), state.settings.limit
     try:
-        fitting = index.select(query, limit=limit, allow=context.allow)
+        selected = index.select(query, limit=limit, allow=context.allow)
         ranked = index.search(query, limit, allow=context.allow)
     except ToolscoutError as error:
         warn(f"a search failed: {error}")
         return context.refuse(SEARCH_TOOLS, "search_failed", advice.SEARCH_FAILED)
-    hits = _candidates(fitting, ranked, limit)
+    hits, fitting = _candidates(selected, ranked, limit), list(filter(_fits, selected))
     context.report("search", _names(hits), query=query, seconds=time.perf_counter() - started)
     with context.lock:
         parcel = context.parcel(native=native)
@@ -46,7 +48,7 @@ def search(context: Context, query: str, *, native: bool) -> Answer:
             else:
                 parcel.mention(hit.tool)
         _note_leads(state, query, hits)
-        return context.send(parcel, advice=advice.after_search(bool(hits), bool(fitting)))
+        return context.send(parcel, advice=advice.after_search(bool(hits), bool(selected)))
 
 
 def prefetch(context: Context, text: str, *, native: bool) -> Answer | None:
@@ -70,10 +72,14 @@ def offer(context: Context, tools: Sequence[Tool], *, native: bool) -> Answer | 
         return context.send(parcel, head={"note": advice.UNASKED}) if new else None
 
 
-def _candidates(fitting: list[Hit], ranked: list[Hit], limit: int) -> list[Hit]:
-    """The tools that fit, then the next best: the model asked, and judges better than a score."""
-    names = _names(fitting)
-    return [*fitting, *(hit for hit in ranked if hit.tool.name not in names)][:limit]
+def _candidates(selected: list[Hit], ranked: list[Hit], limit: int) -> list[Hit]:
+    """The selected tools, then the next best: the model asked, and judges better than a score."""
+    names = _names(selected)
+    return [*selected, *(hit for hit in ranked if hit.tool.name not in names)][:limit]
+
+
+def _fits(hit: Hit) -> bool:
+    return _is_named(hit) or hit.confidence is None or hit.confidence >= _LEAST_CONFIDENCE_TO_FIT
 
 
 def _bears_fruit(state: State, fitting: list[Hit], parcel: Parcel) -> bool:
@@ -88,12 +94,13 @@ def _bears_fruit(state: State, fitting: list[Hit], parcel: Parcel) -> bool:
 
 def _stop(context: Context, fitting: list[Hit], hits: list[Hit], parcel: Parcel) -> Answer:
     """Short, but it still names what was found, and any of that can be called."""
+    best = fitting or hits
     if fitting and context.always_send:
         parcel.add(fitting[0].tool)
-    elif fitting:
-        parcel.mark(fitting[0].tool)
+    elif best:
+        parcel.mark(best[0].tool)
     view = context.view()
-    nearest = [view.alias(hit.tool) for hit in (fitting or hits)[:_NAMED_WHEN_STOPPING]]
+    nearest = [view.alias(hit.tool) for hit in best[:_NAMED_WHEN_STOPPING]]
     return context.send(parcel, head={"nearest": nearest}, advice=advice.stop(bool(nearest)))
 
 

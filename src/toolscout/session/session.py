@@ -1,6 +1,7 @@
 """`Session`: a conversation on one provider's wire. It only ever gives messages to append."""
 
 import asyncio
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -15,11 +16,12 @@ from toolscout.session.arguments import is_well_formed
 from toolscout.session.context import Allow, Hook
 from toolscout.session.entries import digest, trace
 from toolscout.session.events import ToolCall
-from toolscout.session.meta import SEARCH_TOOLS
+from toolscout.session.meta import CALL_TOOL, SEARCH_TOOLS
 from toolscout.session.parcel import Setup
 from toolscout.session.results import to_answer
 from toolscout.session.running import Execute, Job, Outcome, job_for, run, run_async
 from toolscout.session.scout import Scout
+from toolscout.session.searches import MOST_FRUITLESS
 from toolscout.session.state import Settings, State, Step
 
 _DEFAULTS = Settings()
@@ -43,8 +45,6 @@ class Session:
         limit: int = _DEFAULTS.limit,
         learn: bool = False,
     ) -> None:
-        if not isinstance(index, Index):
-            raise InputError(f"expected an Index, got {type(index).__name__}; use Index(catalog)")
         scout = Scout(
             index,
             core=core,
@@ -141,6 +141,10 @@ class Session:
         state.abandon_step()
         if lost_context:
             state.forget(state.found)
+        if any(call.dropped for call in calls):
+            # Such a fault may come back at every step, so the turn must be able to end.
+            state.fruitless += 1
+            calls = calls if state.fruitless < MOST_FRUITLESS else []
         if not calls:
             self._scout.end_turn()
         before, fruitless = dict(state.found), state.fruitless
@@ -159,7 +163,8 @@ class Session:
     def pending(self) -> list[ToolCall]:
         """The calls that `begin` gave and `finish` has not answered yet."""
         calls = self._state.step.calls if self._state.step else []
-        return [to for _, to in calls if isinstance(to, ToolCall)]
+        # The arguments may be part of the caller's history, which a tool must not be able to edit.
+        return [copy.deepcopy(to) for _, to in calls if isinstance(to, ToolCall)]
 
     def finish(self, results: Mapping[str, Any]) -> list[Any]:
         """The second half of `respond`. `results` has, by call id, each result or exception."""
@@ -172,6 +177,8 @@ class Session:
 
     def compacted(self, messages: Iterable[Any]) -> None:
         """Say what is left of the conversation. Schemas that are not in it will be sent again."""
+        if not isinstance(messages, Iterable):
+            raise InputError("compacted takes the messages that are left; pass [] if none are")
         state, view = self._state, self._scout.view()
         left = self._wire.in_context(
             plain([messages] if isinstance(messages, str) else [*messages])
@@ -202,6 +209,8 @@ class Session:
 
     def _handle(self, call: Call, id: str) -> Answer | ToolCall:
         name = SEARCH_TOOLS if call.native_search else call.name
+        if call.dropped:
+            return self._scout.refuse(CALL_TOOL, "invalid_arguments", advice.DROPPED)
         if call.cut_off:
             return self._scout.refuse(name, "cut_off", advice.CUT_OFF)
         # Where the provider has its own kind of search call, only its answer can load tools.
@@ -209,6 +218,8 @@ class Session:
         return self._scout.handle(name, call.arguments, id=id, native=native)
 
     def _jobs(self, reply: Any, execute: Execute | None) -> dict[str, Job]:
+        if execute is not None and not callable(execute):
+            raise InputError("execute must be a function of a tool's name and its arguments")
         calls = self.begin(reply)
         return {call.id: job_for(call, execute, self._scout.index.catalog) for call in calls}
 

@@ -138,7 +138,8 @@ def _definitions(stored: Json) -> dict[str, Definition]:
 def _pair(stored: Any) -> tuple[Call, Answer | ToolCall]:
     call = Call(**stored["call"])
     if "run" in stored:
-        return call, ToolCall(**stored["run"])
+        run = stored["run"]
+        return call, ToolCall(str(run["id"]), str(run["name"]), dict(run["arguments"]))
     answer = stored["answer"]
     loaded = [Definition(**definition) for definition in answer["loaded"]]
-    return call, Answer(answer["parts"], answer["is_error"], loaded)
+    return call, Answer(list(answer["parts"]), answer["is_error"], loaded)
