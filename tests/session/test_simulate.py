@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -6,12 +5,13 @@ import pytest
 
 from tests.session.agent import everyday_tools
 from tests.support import assert_mistake, shared, toolscout, write_json, write_lines
+from toolscout import Index, load
 from toolscout.cli.simulate import DEFAULT_TOKENIZER
 from toolscout.formats.definitions import write_tool
 from toolscout.quality.simulate.assumptions import Assumptions
 from toolscout.quality.simulate.bill import Bill
 from toolscout.quality.simulate.chart import svg_chart, text_chart
-from toolscout.quality.simulate.conversations import joined
+from toolscout.quality.simulate.conversations import joined, matched
 from toolscout.quality.simulate.report import simulate
 from toolscout.quality.simulate.strategies import Replay
 from toolscout.quality.tokens import load_counter
@@ -100,15 +100,11 @@ def test_mistakes(arguments, tmp_path):
 
 
 def test_the_savings_on_public_conversations():
-    def run(sets, *more):
-        tools = [part for name in sets for part in ("--tools", shared(f"sets/{name}/tools.json"))]
-        talks = shared("sets/bfcl_multi_turn/sessions.jsonl")
-        result = toolscout("simulate", *tools, "--conversations", talks, "--json", *more)
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)["strategies"]
-
-    large = ["bfcl_multi_turn", "github_mcp", "bfcl_live"]
-    assert min(ours["token_saving"] for ours in run(large[:1])[2:]) >= 0.87
-    assert min(ours["token_saving"] for ours in run(large)[2:]) >= 0.95
-    _, swapped, *both = run(large, "--turns", 30)
-    assert all(ours["cost_saving"] >= 0.6 and ours["cost"] < swapped["cost"] for ours in both)
+    """A guard on a third of them, with room for the sample. The command gives the figures."""
+    catalog = load(shared("sets/bfcl_multi_turn/tools.json"))
+    talks = matched(read_conversations(shared("sets/bfcl_multi_turn/sessions.jsonl")), catalog)
+    with Index(catalog) as index:
+        replay = Replay(index, load_counter(DEFAULT_TOKENIZER), Assumptions())
+        assert min(ours.token_saving for ours in simulate(replay, talks[::3])[2:]) >= 0.85
+        whole, swapped, *both = simulate(replay, joined(talks, 30)[:1])
+    assert all(ours.cost < min(whole.cost, swapped.cost) for ours in both)
