@@ -212,6 +212,25 @@ def test_concurrent_users_get_only_their_own_tools():
     spy.assert_kept_off_the_loop()
 
 
+def test_a_filter_listed_too_late_is_refused_but_other_middleware_is_not():
+    def after_us(change):
+        @wrap_model_call
+        def reword(request, handler):
+            return handler(request.override(system_prompt="Be brief."))
+
+        @wrap_model_call
+        def retool(request, handler):
+            return handler(request.override(tools=change(request.tools)))
+
+        middleware = tool_search(), reword, retool
+        return build([call("wipe_notes", folder="x")], *middleware, plain=True)[0]
+
+    with pytest.raises(InputError, match=r"list tool_search\(\) last"):
+        after_us(lambda tools: [t for t in tools if t is not wipe_notes]).invoke(ASK, THREAD)
+    marking = after_us(lambda tools: [*tools[:-1], tools[-1].model_copy()])
+    assert results(marking.invoke(ASK, THREAD)) == ["wiped x"]
+
+
 def test_what_is_redacted_from_the_history_stays_redacted():
     @wrap_model_call
     def redact(request, handler):

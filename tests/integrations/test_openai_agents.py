@@ -5,6 +5,7 @@ import pytest
 from agents import (
     Agent,
     ModelProvider,
+    MultiProvider,
     OpenAIResponsesModel,
     RunConfig,
     RunContextWrapper,
@@ -247,6 +248,25 @@ def test_a_model_set_on_the_run_is_reported_and_runs_nothing():
     agent, _ = build([])
     with pytest.raises(UserError, match="switches tool search off"):
         Runner.run_sync(agent, "Help", run_config=RunConfig(model=scripted([call("get_time")])))
+
+
+def test_a_provider_set_on_the_run_alone_is_reported(monkeypatch):
+    class Own(ModelProvider):
+        def get_model(self, name):
+            return scripted([search("time")])
+
+    agent = Agent("Helper", model="ours", tools=[get_time])
+    config = RunConfig(model_provider=Own())
+    told = with_tool_search(agent, model_provider=Own())
+    assert Runner.run_sync(told, "Help", run_config=config).final_output == "Done"
+
+    with pytest.raises(UserError, match="pass model_provider= to with_tool_search"):
+        Runner.run_sync(with_tool_search(agent.clone(model="acme/ours")), "Help", run_config=config)
+
+    monkeypatch.setattr(MultiProvider, "get_model", Own.get_model)
+    assert Runner.run_sync(with_tool_search(agent), "Help").final_output == "Done"
+    with pytest.raises(UserError, match="pass model_provider= to with_tool_search"):
+        Runner.run_sync(with_tool_search(agent), "Help", run_config=config)
 
 
 def test_a_tool_with_a_meta_tools_name_is_refused():

@@ -16,9 +16,6 @@ from toolscout.session.scout import Scout
 from toolscout.session.state import Settings
 from toolscout.session.tokens import compact
 
-MARK = "toolscout"
-"""The key under which a message's own metadata keeps a `call_tool` as the model wrote it."""
-
 NOT_RUN = Answer(
     [compact({"error": "Nothing was run.", "next": "Make the call again."})], is_error=True
 )

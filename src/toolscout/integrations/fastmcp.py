@@ -26,6 +26,7 @@ with needs_extra("fastmcp"):
     # After FastMCP, which brings them, so that an error names the right package.
     from anyio import to_thread  # isort: skip
     from mcp.types import ToolAnnotations  # isort: skip
+    from pydantic import PrivateAttr  # isort: skip
 
 __all__ = ["tool_search"]
 
@@ -36,7 +37,7 @@ def tool_search(**options: Unpack[Options]) -> Transform:
 
 
 class _MetaTool(ServedTool):
-    _answer: Callable[[Json], Awaitable[ToolResult]]
+    _answer: Callable[[Json], Awaitable[ToolResult]] = PrivateAttr()
 
     async def run(self, arguments: Json) -> ToolResult:
         return await self._answer(arguments)

@@ -3,12 +3,14 @@
 import asyncio
 import weakref
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import fields
 from typing import Any, Unpack
 
 from toolscout.catalog import Json, Tool
-from toolscout.errors import needs_extra
+from toolscout.errors import InputError, needs_extra
 from toolscout.formats.wire import Answer, Definition
-from toolscout.integrations._step import MARK, NOT_RUN, Step, as_written, meta_tools
+from toolscout.integrations._mark import marked, notes_in
+from toolscout.integrations._step import NOT_RUN, Step, as_written, meta_tools
 from toolscout.integrations._toolbox import Options, Toolbox
 from toolscout.session.meta import CALL_TOOL, RESERVED
 
@@ -37,6 +39,19 @@ def tool_search(**options: Unpack[Options]) -> AgentMiddleware[Any, Any, Any]:
 class _MetaTool(BaseTool):
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{self.name} works only through its middleware")
+
+
+class _Narrowed(ModelRequest[Any]):
+    """What later middleware gets. A filter there would seem to hide tools that can still run."""
+
+    def override(self, **overrides: Any) -> ModelRequest[Any]:
+        # Middleware that adds a tool, or marks one for caching, brings an object of its own.
+        if "tools" in overrides and set(map(id, overrides["tools"])) <= set(map(id, self.tools)):
+            raise InputError(
+                "a middleware filters the tools after tool_search(), where it can hide none of "
+                "them; list tool_search() last"
+            )
+        return super().override(**overrides)
 
 
 class _ToolSearch(AgentMiddleware[Any, Any, Any]):
@@ -77,10 +92,11 @@ class _ToolSearch(AgentMiddleware[Any, Any, Any]):
         pairs = [(t, self._convert(t)) for t in request.tools if not isinstance(t, _MetaTool)]
         step = self._toolbox.open(tool for _, tool in pairs if tool)
         shown = [theirs for theirs, tool in pairs if not tool or tool.name in self._toolbox.core]
-        return step, request.override(
+        narrowed = request.override(
             tools=[*shown, *map(_declare, meta_tools(step.covers))],
             messages=list(_as_the_model_knows(request.messages)),
         )
+        return step, _Narrowed(**{f.name: getattr(narrowed, f.name) for f in fields(_Narrowed)})
 
     def _convert(self, tool: BaseTool | Json) -> Tool | None:
         """Remembered while the tool lives, as deriving a schema takes about a millisecond."""
@@ -128,7 +144,7 @@ def _with_real_calls(step: Step, message: AIMessage) -> AIMessage:
         calls.append(call)
     if not notes:
         return message
-    metadata = message.response_metadata | {MARK: notes}
+    metadata = marked(message.response_metadata, notes)
     return message.model_copy(update={"tool_calls": calls, "response_metadata": metadata})
 
 
@@ -162,5 +178,4 @@ def _as_the_model_knows(messages: Sequence[AnyMessage]) -> Iterator[AnyMessage]:
 
 
 def _notes(message: AIMessage, kind: str) -> dict[str | None, Json]:
-    notes = message.response_metadata.get(MARK, {})
-    return {call_id: note for call_id, note in notes.items() if kind in note}
+    return notes_in(message.response_metadata, kind)

@@ -9,7 +9,8 @@ from typing import Any, TypeGuard, TypeVar, Unpack
 from toolscout.catalog import Json, Tool
 from toolscout.errors import InputError, needs_extra
 from toolscout.formats.wire import Definition, plain
-from toolscout.integrations._step import MARK, Step, as_written, meta_tools
+from toolscout.integrations._mark import MARK, marked, notes_in
+from toolscout.integrations._step import Step, as_written, meta_tools
 from toolscout.integrations._toolbox import Options, Toolbox, name_taken
 from toolscout.session.meta import CALL_TOOL, RESERVED
 from toolscout.session.tokens import compact
@@ -25,6 +26,11 @@ __all__ = ["with_tool_search"]
 ContextT = TypeVar("ContextT")
 Input = str | list[TResponseInputItem]
 
+_PASS_THE_PROVIDER = (
+    "RunConfig(model_provider=) does not reach an agent with tool search; "
+    "pass model_provider= to with_tool_search"
+)
+
 
 def with_tool_search(
     agent: Agent[ContextT],
@@ -39,23 +45,22 @@ def with_tool_search(
     for name in {tool.name for tool in agent.tools}.intersection(RESERVED):
         raise name_taken(name)
     toolbox = Toolbox(options)
-    provider = model_provider or agents.MultiProvider()
-    model = agent.model
+    narrowed = _Narrowed(toolbox, agent.model, model_provider)
     return agent.clone(
-        tools=[*agent.tools, *(_declare(definition, toolbox) for definition in meta_tools())],
-        model=_Narrowed(
-            toolbox, lambda: model if isinstance(model, Model) else provider.get_model(model)
-        ),
+        tools=[*agent.tools, *map(narrowed.declare, meta_tools())],
+        model=narrowed,
         # Left implicit, the defaults that go with a model's name would be dropped.
         model_settings=agent.model_settings,
         tool_use_behavior=_ignoring_meta_tools(agent.tool_use_behavior),
     )
 
 
-def _declare(definition: Definition, toolbox: Toolbox) -> FunctionTool:
+def _declare(
+    definition: Definition, toolbox: Toolbox, check: Callable[[agents.RunConfig], None]
+) -> FunctionTool:
     async def answer(context: ToolContext[Any], arguments: str) -> str:
-        if context.run_config and context.run_config.model is not None:
-            raise InputError("RunConfig(model=) switches tool search off; set the agent's model")
+        if context.run_config:
+            check(context.run_config)
         tools = await context.agent.get_all_tools(context) if context.agent else []
         step = await asyncio.to_thread(_open, toolbox, tools)
         return (await asyncio.to_thread(step.answer, definition.name, arguments)).text
@@ -86,14 +91,36 @@ def _ignoring_meta_tools(behavior: Any) -> Any:
 
 
 class _Narrowed(Model):
-    def __init__(self, toolbox: Toolbox, find_model: Callable[[], Model]) -> None:
+    def __init__(
+        self, toolbox: Toolbox, model: Model | str | None, provider: ModelProvider | None
+    ) -> None:
         self._toolbox = toolbox
-        self._find_model = find_model
+        self._given = model
+        self._provider = provider
+
+    def declare(self, definition: Definition) -> FunctionTool:
+        return _declare(definition, self._toolbox, self._check)
+
+    def _check(self, run: agents.RunConfig) -> None:
+        """The SDK shows the run's settings to a tool but not to a model, so this comes late."""
+        if run.model is not None:
+            raise InputError("RunConfig(model=) switches tool search off; set the agent's model")
+        is_ours = self._provider or isinstance(self._given, Model)
+        if not is_ours and type(run.model_provider) is not agents.MultiProvider:
+            raise InputError(_PASS_THE_PROVIDER)
 
     @cached_property
     def _model(self) -> Model:
         """On first use, as the runner would: the API key may be set after the agent is made."""
-        return self._find_model()
+        if isinstance(self._given, Model):
+            return self._given
+        if self._provider:
+            return self._provider.get_model(self._given)
+        try:
+            return agents.MultiProvider().get_model(self._given)
+        except Exception as error:  # Such as a missing key, for a provider that was never meant.
+            error.add_note(_PASS_THE_PROVIDER)
+            raise
 
     async def get_response(
         self,
@@ -149,7 +176,7 @@ class _Narrowed(Model):
             if (tool.qualified_name in self._toolbox.core if _is_ordinary(tool) else True)
             and tool.name not in RESERVED
         ]
-        shown += (_declare(definition, self._toolbox) for definition in meta_tools(step.covers))
+        shown += map(self.declare, meta_tools(step.covers))
         return (
             lambda items: [_real_call(step, ordinary, item) for item in items],
             input if isinstance(input, str) else list(map(_as_the_model_knows, input)),
@@ -198,11 +225,12 @@ def _real_call(step: Step, tools: dict[str, FunctionTool], item: Any) -> Any:
     if item.type != "function_call" or not (call := step.real_call(item.name, item.arguments)):
         return item
     name = tools[call.name].name
+    notes = {item.call_id: {"written": item.arguments}}
     real: Json = {
         "name": name,
         "arguments": compact(call.arguments),
         # The SDK keeps this field in sessions and saved runs, and sends it to no provider.
-        "provider_data": (getattr(item, "provider_data", None) or {}) | {MARK: item.arguments},
+        "provider_data": marked(getattr(item, "provider_data", None), notes),
     }
     if name != call.name:
         real["namespace"] = call.name.removesuffix(f".{name}")
@@ -210,9 +238,11 @@ def _real_call(step: Step, tools: dict[str, FunctionTool], item: Any) -> Any:
 
 
 def _as_the_model_knows(item: Any) -> Any:
-    if not isinstance(item, dict) or MARK not in (data := dict(item.get("provider_data") or {})):
+    if not isinstance(item, dict) or not (notes := notes_in(item.get("provider_data"), "written")):
         return item
-    arguments = as_written(data.pop(MARK), item["arguments"])
+    (note,) = notes.values()
+    arguments = as_written(note["written"], item["arguments"])
+    data = {key: value for key, value in item["provider_data"].items() if key != MARK}
     rest = {key: value for key, value in item.items() if key not in ("namespace", "provider_data")}
     kept = {"provider_data": data} if data else {}
     return rest | kept | {"name": CALL_TOOL, "arguments": arguments}

@@ -9,7 +9,8 @@ from typing import Any, Self, Unpack
 from toolscout.catalog import Json, Tool
 from toolscout.errors import InputError, needs_extra
 from toolscout.formats.wire import Definition
-from toolscout.integrations._step import MARK, Step, as_written, meta_tools
+from toolscout.integrations._mark import MARK, marked, notes_in
+from toolscout.integrations._step import Step, as_written, meta_tools
 from toolscout.integrations._toolbox import Options, Toolbox
 from toolscout.session.meta import CALL_TOOL, RESERVED
 
@@ -144,22 +145,21 @@ def _convert(tool: ToolDefinition) -> Tool:
 
 
 def _with_real_calls(step: Step, response: ModelResponse) -> ModelResponse:
-    parts, written = [], {}
-    for part in response.parts:
+    parts, written = list[Any](response.parts), {}
+    for place, part in enumerate(parts):
         if isinstance(part, ToolCallPart) and (call := step.real_call(part.tool_name, part.args)):
-            written[part.tool_call_id] = part.args
-            part = replace(part, tool_name=call.name, args=call.arguments)
-        parts.append(part)
+            written[part.tool_call_id] = {"written": part.args}
+            parts[place] = replace(part, tool_name=call.name, args=call.arguments)
     if not written:
         return response
-    return replace(response, parts=parts, metadata=(response.metadata or {}) | {MARK: written})
+    return replace(response, parts=parts, metadata=marked(response.metadata, written))
 
 
-def _as_the_model_knows(messages: Iterable[ModelMessage]) -> Iterator[ModelMessage]:
+def _as_the_model_knows(messages: Iterable[Any]) -> Iterator[ModelMessage]:
     written: Json = {}
     for message in messages:
         if isinstance(message, ModelResponse):
-            written = (message.metadata or {}).get(MARK, {})
+            written = notes_in(message.metadata, "written")
         if written:
             message = replace(message, parts=list(map(partial(_wrapped, written), message.parts)))
         yield message
@@ -167,7 +167,7 @@ def _as_the_model_knows(messages: Iterable[ModelMessage]) -> Iterator[ModelMessa
 
 def _wrapped(written: Json, part: Any) -> Any:
     if isinstance(part, ToolCallPart) and part.tool_call_id in written:
-        arguments = as_written(written[part.tool_call_id], part.args)
+        arguments = as_written(written[part.tool_call_id]["written"], part.args)
         return replace(part, tool_name=CALL_TOOL, args=arguments)
     # Gemini pairs a result with its call by name.
     if isinstance(part, ToolReturnPart | RetryPromptPart) and part.tool_call_id in written:
