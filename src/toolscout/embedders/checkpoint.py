@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from toolscout.embedders.base import Floats
 from toolscout.errors import ModelError
 
-_FILES = [
+FILES = [
     "1_Pooling/config.json",
     "config.json",
     "model.safetensors",
@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 8192
 
 
 def download(name: str, revision: str | None) -> Path:
-    return Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
+    return Path(snapshot_download(name, revision=revision, allow_patterns=FILES))
 
 
 class Checkpoint:
