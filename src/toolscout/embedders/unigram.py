@@ -20,6 +20,7 @@ _SPECIAL = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3}
 _START, _, _END, _UNKNOWN = _SPECIAL.values()
 _UNKNOWN_SCORE = -30.0
 _LONGEST_PIECE = 16
+_LONGEST_REMEMBERED = 64
 
 
 def compile_unigram(settings: dict[str, Any], folder: Path) -> bool:
@@ -60,13 +61,15 @@ class Unigram:
             model_proto=(folder / "normalizer.proto").read_bytes(), escape_whitespaces=True
         )
         self._max_pieces = max_tokens - 2
-        self._word = lru_cache(maxsize=2**14)(self._segment)
+        self._remembered = lru_cache(maxsize=2**14)(self._segment)
 
     def __call__(self, text: str) -> list[int]:
         ids: list[int] = []
         for word in self._normalizer.normalize(text).split(_WORD_START):
             if word and len(ids) < self._max_pieces:
-                ids += self._word(_WORD_START + word)
+                # In Japanese or Chinese, a whole paragraph is one word.
+                segment = self._remembered if len(word) <= _LONGEST_REMEMBERED else self._segment
+                ids += segment(_WORD_START + word)
         return [_START, *ids[: self._max_pieces], _END]
 
     def _segment(self, word: str) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolscout.embedders.base import Floats
-from toolscout.search.terms import terms
+from toolscout.search.terms import LONGEST_REMEMBERED, terms
 
 _SATURATION = 1.2
 _LENGTH_PENALTY = 0.75
@@ -26,15 +26,17 @@ class Bag(NamedTuple):
 def bag_of_terms(text: str) -> Bag:
     counts = Counter(terms(text))
     return Bag(
-        np.fromiter(map(_hash, counts), np.int64, len(counts)),
+        np.fromiter(map(_remembered_hash, counts), np.int64, len(counts)),
         np.fromiter(counts.values(), np.float32, len(counts)),
     )
 
 
-@lru_cache(maxsize=2**16)
 def _hash(term: str) -> int:
     """Unlike Python's own, it is the same in every process."""
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
+
+
+_remembered_hash = lru_cache(maxsize=2**16)(_hash)
 
 
 class Bm25:
@@ -71,7 +73,8 @@ class Bm25:
         return scores
 
     def _look_up(self, term: str) -> tuple[NDArray[np.intp], Floats] | None:
-        if (slot := self._slots.get(_hash(term))) is None:
+        hashed = _remembered_hash(term) if len(term) <= LONGEST_REMEMBERED else _hash(term)
+        if (slot := self._slots.get(hashed)) is None:
             return None
         span = slice(self._bounds[slot], self._bounds[slot + 1])
         self._postings[term] = postings = self._rows[span], self._weights[span]

@@ -17,7 +17,8 @@ _STOP_WORDS = frozenset(
     than that the their them then there these they this those to us ve was we were what when where
     which who will with would you your""".split()  # noqa: SIM905
 )
-_LONGEST_REMEMBERED = 64
+LONGEST_REMEMBERED = 64
+"""Caches take nothing longer, or requests could fill them with whole paragraphs."""
 
 _english, _russian = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 _stemming = threading.Lock()
@@ -26,7 +27,7 @@ _stemming = threading.Lock()
 def terms(text: str) -> list[str]:
     found: list[str] = []
     for chunk in text.split():
-        found += _remembered(chunk) if len(chunk) <= _LONGEST_REMEMBERED else _analyze(chunk)
+        found += _remembered(chunk) if len(chunk) <= LONGEST_REMEMBERED else _analyze(chunk)
     return found
 
 
