@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from toolscout.errors import needs_extra
+from toolscout.errors import InputError, needs_extra
 from toolscout.home import home
 from toolscout.stores.base import Store
 from toolscout.stores.sqlite import SqliteStore
@@ -13,6 +13,7 @@ __all__ = ["Store", "is_url", "open_store"]
 
 # A mistyped URL must not become a file that is named after its password.
 _URL = re.compile(r"\s*(rediss?:|[a-z][a-z0-9+.-]+://)", re.IGNORECASE)
+_HOST_AND_PORT = re.compile(r"[^/\\]+:\d+(/\d*)?(\?.*)?")
 
 
 def is_url(location: str | os.PathLike[str] | None) -> bool:
@@ -31,5 +32,10 @@ def open_store(location: str | os.PathLike[str] | None = None) -> Store:
         with needs_extra("redis"):
             from toolscout.stores.redis.store import RedisStore
         return RedisStore(address)
+    # Taken as files, these would leave each replica alone with a store of its own.
+    if isinstance(location, str) and not location.strip():
+        raise InputError("the store's name is empty; give a path or a redis:// URL")
+    if isinstance(location, str) and _HOST_AND_PORT.fullmatch(location.strip()):
+        raise InputError("the store looks like a host and a port; put redis:// before it")
     path = home() / "store.sqlite" if location is None else Path(location).expanduser()
     return SqliteStore(path / "store.sqlite" if path.is_dir() else path)

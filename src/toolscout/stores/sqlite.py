@@ -1,5 +1,6 @@
 """The embedded store: one SQLite file that any number of processes may share."""
 
+import os
 import secrets
 import sqlite3
 import threading
@@ -30,18 +31,14 @@ _LIVE = "(expires IS NULL OR expires > ?)"
 
 class SqliteStore:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._in_memory = str(path) == ":memory:"
+        self._path = path if self._in_memory else path.absolute()
         self._lock = threading.Lock()
-        with self._using():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(
-                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._close = weakref.finalize(self, self._db.close)
-            if self._is_blank():
-                self._create()
-            self._check_format()
-            self._db.execute("PRAGMA synchronous = NORMAL")
+        self._disconnect: weakref.finalize[[], SqliteStore] | None = None
+        self._closed = False
+        with _forking:
+            _stores.add(self)
+        self.ping()
 
     def get_vectors(self, model: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         found: dict[bytes, bytes] = {}
@@ -113,7 +110,25 @@ class SqliteStore:
 
     def close(self) -> None:
         with self._lock:
-            self._close()
+            self._closed = True
+            self._hang_up()
+
+    def _connect(self) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._db = sqlite3.connect(
+            self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        disconnect = weakref.finalize(self, self._db.close)
+        if self._is_blank():
+            self._create()
+        self._check_format()
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._disconnect = disconnect
+
+    def _hang_up(self) -> None:
+        if self._disconnect:
+            self._disconnect()
+            self._disconnect = None
 
     def _get(self, kind: str, key: str) -> bytes | None:
         sql = f"SELECT value FROM documents WHERE kind = ? AND key = ? AND {_LIVE}"
@@ -145,7 +160,7 @@ class SqliteStore:
     def _create(self) -> None:
         from filelock import FileLock
 
-        if str(self._path) != ":memory:":
+        if not self._in_memory:
             # SQLite does not wait for other processes when it changes the journal mode.
             with FileLock(f"{self._path}.lock"):
                 self._db.execute("PRAGMA journal_mode = WAL")
@@ -170,9 +185,41 @@ class SqliteStore:
     def _using(self) -> Iterator[None]:
         try:
             with self._lock:
+                if self._closed:
+                    raise StoreError("this index is closed; make a new one")
+                if self._disconnect is None:
+                    self._connect()
                 yield
         except (sqlite3.Error, OSError) as error:
             raise StoreError(
                 f"cannot use the store {self._path}: {error}; "
                 "choose another with --store or TOOLSCOUT_HOME"
             ) from error
+
+
+# A child inherits a connection but not its file locks, so its writes could be lost or corrupt the
+# file. No connection stays open across a fork; each process opens its own when it needs one.
+_stores: weakref.WeakSet[SqliteStore] = weakref.WeakSet()
+_paused: list[SqliteStore] = []
+_forking = threading.Lock()
+
+
+def _before_fork() -> None:
+    _forking.acquire()
+    for store in _stores:
+        store._lock.acquire()
+        _paused.append(store)
+        if not store._in_memory:
+            store._hang_up()
+
+
+def _after_fork() -> None:
+    while _paused:
+        _paused.pop()._lock.release()
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )
