@@ -46,7 +46,8 @@ def test_concurrent_changes_are_all_kept(replica, location):
 def test_a_restart_undoes_nothing(replica, location):
     replica(location, TOOLS, shared=True).remove("send_mail")
     assert held(replica(location, TOOLS, shared=True)) == {"book_taxi", "get_weather"}
-    assert held(replica(location, TOOLS[:1], shared=True)) == {"book_taxi"}
+    with pytest.warns(ToolscoutWarning, match="changes made to that"):
+        assert held(replica(location, TOOLS[:1], shared=True)) == {"book_taxi"}
     with pytest.warns(ToolscoutWarning, match="newer one"):
         assert held(replica(location, TOOLS, shared=True)) == {"book_taxi"}
 

@@ -12,6 +12,8 @@ class Catalog:
 
     def __init__(self, tools: Iterable[Tool] = (), *, problems: Iterable[str] = ()) -> None:
         self._tools: dict[str, Tool] = {}
+        if not isinstance(tools, Iterable):
+            raise InputError(f"expected a list of tools, got {type(tools).__name__}")
         for tool in tools:
             if not isinstance(tool, Tool):
                 raise InputError(
@@ -49,8 +51,10 @@ class Catalog:
 
     def require(self, name: str) -> Tool:
         """The tool of that name, or an `InputError` that suggests the nearest."""
+        if not isinstance(name, str):
+            raise InputError(f"expected a tool's name, got {type(name).__name__}")
         if name not in self._tools:
-            raise InputError(f"no tool is named {name!r}{did_you_mean(str(name), self._tools)}")
+            raise InputError(f"no tool is named {name!r}{did_you_mean(name, self._tools)}")
         return self._tools[name]
 
 

@@ -45,6 +45,10 @@ class Tool:
             raise InputError(f"the description of {self.name!r} must be text")
         if not isinstance(self.input_schema, dict):
             raise InputError(f"the input schema of {self.name!r} must be an object")
+        if not isinstance(self.annotations, dict):
+            raise InputError(f"the annotations of {self.name!r} must be an object")
+        if not (isinstance(self.server, str | None) and isinstance(self.category, str | None)):
+            raise InputError(f"the server and the category of {self.name!r} must each be one text")
         examples = (self.examples,) if isinstance(self.examples, str) else tuple(self.examples)
         if not all(isinstance(example, str) for example in examples):
             raise InputError(f"the examples of {self.name!r} must be text")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from toolscout.errors import InputError
 from toolscout.search.components import Components
 from toolscout.search.hits import Hit
 
@@ -30,9 +29,3 @@ def cut_at_drop(hits: Sequence[Hit], settings: Components) -> list[Hit]:
             break
         kept.append(hit)
     return kept
-
-
-def checked_threshold(threshold: float) -> float:
-    if not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
-        raise InputError(f"threshold must be a number from 0 to 1, not {threshold!r}")
-    return threshold

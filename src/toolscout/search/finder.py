@@ -15,6 +15,8 @@ from toolscout.search.top import top_allowed_rows, top_rows
 from toolscout.search.usage import Usage
 
 _CLAUSE_WEIGHT = 0.6
+# Or the long shots of several clauses would add up to a fit.
+_LEAST_FROM_A_CLAUSE = 0.15
 _DEEPEST_ESTIMATED = 32
 
 
@@ -29,8 +31,8 @@ class Finder:
     ) -> None:
         if within is not None or allow is not None:
             queries = [query._replace(exact=True) for query in queries]
-        self._snapshot, self._queries, self._within, self._allow = snapshot, queries, within, allow
-        self._usage = usage
+        self._snapshot, self._queries, self._usage = snapshot, queries, usage
+        self._within, self._allow = within, allow
         self._named = snapshot.names.rows(queries[0].text)
         self._score()
 
@@ -47,7 +49,8 @@ class Finder:
             if rows := self._best_rows(scores.total, max(count, confidence.CANDIDATES)):
                 evidence = confidence.gather(query, scores, rows, self._snapshot, probes)
                 for row, chance in zip(rows, confidence.confidences(evidence), strict=True):
-                    chances[row] = max(chances.get(row, 0), float(chance))
+                    if query is self._queries[0] or chance >= _LEAST_FROM_A_CLAUSE:
+                        chances[row] = max(chances.get(row, 0), float(chance))
         if self._named:
             leaders = self._best_rows(self._total, len(self._named))
             chances |= {row: 1.0 for row in leaders if row in self._named}
@@ -65,13 +68,20 @@ class Finder:
         ]
         whole = self._scores[0]
         total = _merge(self._scores) if self._scores[1:] else whole.total
+        self._lookups: dict[int, float] = {}
         # Keyword search promises a shared word, which a look-up may not have.
-        self._lookups = snapshot.lookups.needed(total, whole.unit) if whole.floor < 0 else {}
+        if whole.floor < 0 and (best := self._best_rows(total, 1)):
+            self._lookups = snapshot.lookups.needed(best[0], total, whole.unit, self._passes)
         if self._named or self._lookups:
             total = total.copy()
             total[list(self._lookups)] = list(self._lookups.values())
             total[self._named] = np.maximum(total[self._named], 0) + max(total.max(), 0) + 1
         self._total = total
+
+    def _passes(self, row: int) -> bool:
+        if self._within is not None and not self._within[row]:
+            return False
+        return self._allow is None or self._allow(self._snapshot.tools[row])
 
     def _best_rows(self, total: Floats, count: int) -> list[int]:
         tools, floor, allow = self._snapshot.tools, self._scores[0].floor, self._allow

@@ -7,22 +7,21 @@ from typing import Self
 from toolscout.catalog import Catalog, Json, Tool
 from toolscout.embedders.base import Embedder
 from toolscout.errors import InputError
+from toolscout.search.arguments import (
+    checked_count,
+    checked_query,
+    checked_texts,
+    checked_threshold,
+)
 from toolscout.search.components import ComponentRanking, Components
 from toolscout.search.confidence import CANDIDATES
-from toolscout.search.cut import (
-    DEFAULT_LIMIT,
-    DEFAULT_THRESHOLD,
-    checked_threshold,
-    cut_at_drop,
-    cut_by_confidence,
-)
+from toolscout.search.cut import DEFAULT_LIMIT, DEFAULT_THRESHOLD, cut_at_drop, cut_by_confidence
 from toolscout.search.finder import Finder
 from toolscout.search.fleet.replica import Replica
 from toolscout.search.hits import Hit
 from toolscout.search.ranking import Ranking
 from toolscout.search.rankings import Hybrid, Lexical, Rrf
 from toolscout.search.snapshot import Allow, Labels, Snapshot
-from toolscout.search.texts import encodable
 
 RANKINGS: dict[str, Ranking] = {
     "hybrid": Hybrid(),
@@ -86,7 +85,7 @@ class Index:
 
         `history` is what the user said before, oldest first; only a follow-up draws on it.
         """
-        _check_count("k", k)
+        k = checked_count("k", k)
         finder = self._finder(query, history, category, server, allow)
         return finder.best(k) if finder else []
 
@@ -102,7 +101,7 @@ class Index:
         allow: Allow | None = None,
     ) -> list[Hit]:
         """As many tools as the request needs, perhaps none. A higher `threshold` gives fewer."""
-        _check_count("limit", limit)
+        limit = checked_count("limit", limit)
         threshold = self._threshold if threshold is None else checked_threshold(threshold)
         finder = self._finder(query, history, category, server, allow)
         if finder is None:
@@ -116,7 +115,7 @@ class Index:
         """Note that `tool` served this request, so that such requests find it sooner."""
         snapshot = self._snapshot
         name = snapshot.catalog.require(tool.name if isinstance(tool, Tool) else tool).name
-        self._usage.learn(self._reader.query(_checked_query(query)), name, snapshot)
+        self._usage.learn(self._reader.query(checked_query(query)), name, snapshot)
 
     def export_learned(self) -> Json:
         """All that the store has learned, by tool, as a JSON value."""
@@ -166,10 +165,12 @@ class Index:
         server: Labels,
         allow: Allow | None,
     ) -> Finder | None:
-        text, snapshot = _checked_query(query), self._snapshot
+        text, snapshot = checked_query(query), self._snapshot
+        history = checked_texts("history", history) if history else ()
+        if allow is not None and not callable(allow):
+            raise InputError("allow must be a function, such as lambda tool: tool.name in names")
         if not snapshot.tools:
             return None
-        history = [history] if isinstance(history, str) else history
         queries = self._reader.read(text, history, snapshot)
         usage = self._usage if self._use_learned else None
         return Finder(snapshot, queries, usage, snapshot.within(category, server), allow)
@@ -179,20 +180,9 @@ def _as_catalog(tools: Iterable[Tool]) -> Catalog:
     return tools if isinstance(tools, Catalog) else Catalog(tools)
 
 
-def _checked_query(query: str) -> str:
-    if not isinstance(query, str) or not query.strip():
-        raise InputError("the query is empty; say what the tool should do")
-    return encodable(query.strip())
-
-
-def _check_count(name: str, count: int) -> None:
-    if not isinstance(count, int) or count < 1:
-        raise InputError(f"{name} must be a whole number from 1 up, not {count!r}")
-
-
 def _ranking(choice: str | Components) -> Ranking:
     if isinstance(choice, Components):
         return ComponentRanking(choice)
-    if choice not in RANKINGS:
+    if not isinstance(choice, str) or choice not in RANKINGS:
         raise InputError(f"there is no ranking {choice!r}; choose from {', '.join(RANKINGS)}")
     return RANKINGS[choice]

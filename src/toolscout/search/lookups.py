@@ -5,7 +5,7 @@ a request is often of no use without one that searches for that kind of thing.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from toolscout.catalog import Tool
@@ -21,11 +21,13 @@ class Lookups:
         self._tools = tools
         self._by_row: dict[int, list[list[int]]] = {}
 
-    def needed(self, total: Floats, unit: float) -> dict[int, float]:
+    def needed(
+        self, leader: int, total: Floats, unit: float, passes: Callable[[int], bool]
+    ) -> dict[int, float]:
         """The look-ups that the best tool needs, each with a score just behind it."""
-        leader = int(total.argmax())
         score = total.item(leader) - _BEHIND * unit
-        best = (rows[int(total[rows].argmax())] for rows in self._for(leader))
+        choices = (list(filter(passes, rows)) for rows in self._for(leader))
+        best = (max(rows, key=total.item) for rows in choices if rows)
         return {row: score for row in best if total.item(row) < score}
 
     def _for(self, row: int) -> list[list[int]]:

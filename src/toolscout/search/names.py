@@ -13,24 +13,26 @@ _QUOTES = "\"'`“‘「"
 _IDENTIFIER = re.compile(r"[A-Za-z0-9_]+(?:[./&-][A-Za-z0-9_]+)*")
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+")
 _SEPARATOR = re.compile(r"[\s,]+")
+_OTHER_SCRIPT = re.compile(r"[^\W\x00-\u036f\u1e00-\u1eff]")
 
 
 class Names:
     """A name that is also a plain word, like `search`, is usually not meant as one in a sentence.
 
-    It counts when it is quoted, stands beside the word "tool", or the query is only names.
+    It counts when it is quoted, stands beside the word "tool" or in text of another script, or
+    the query is only names.
     """
 
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._tools = tools
         self._rows: dict[str, list[int]] = defaultdict(list)
         for row, tool in enumerate(tools):
-            self._rows[tool.name.lower()].append(row)
+            self._rows[_normal(tool.name).lower()].append(row)
             if tool.original_name != tool.name:
-                self._rows[tool.original_name.lower()].append(row)
+                self._rows[_normal(tool.original_name).lower()].append(row)
 
     def rows(self, query: str) -> list[int]:
-        query = unicodedata.normalize("NFKC", query).strip()
+        query = _normal(query)
         lowered = query.lower()
         if lowered in self._rows:
             return self._spelled(query)
@@ -39,12 +41,13 @@ class Names:
         chunks = _SEPARATOR.split(query)
         words = [chunk.strip(_PUNCTUATION) for chunk in chunks]
         known = [word.lower() in self._rows for word in words]
+        only_names, other_script = all(known), _OTHER_SCRIPT.search(query)
         named = [
             word
             for place, word in enumerate(words)
             if known[place]
             and (
-                all(known)
+                only_names
                 or not self._is_plain(word)
                 or chunks[place][0] in _QUOTES
                 or "tool" in words[max(place - 1, 0) : place + 2]
@@ -53,7 +56,7 @@ class Names:
         named += [
             word
             for word in _IDENTIFIER.findall(query)
-            if word.lower() in self._rows and not (query.isascii() and self._is_plain(word))
+            if word.lower() in self._rows and (other_script or not self._is_plain(word))
         ]
         return list(dict.fromkeys(row for word in named for row in self._spelled(word)))
 
@@ -67,11 +70,14 @@ class Names:
         return exact or rows
 
 
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip()
+
+
 def _spellings(query: str) -> list[str]:
     """Every stretch of the query that could be a name. Most queries are only plain words."""
     words = query.split()
     if query.isascii() and "".join(words).isalnum():
         return words
-    return [word.strip(_PUNCTUATION) for word in _SEPARATOR.split(query)] + _IDENTIFIER.findall(
-        query
-    )
+    words = [chunk.strip(_PUNCTUATION) for chunk in _SEPARATOR.split(query)]
+    return words + _IDENTIFIER.findall(query)

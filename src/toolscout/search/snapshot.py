@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolscout.catalog import Catalog, Tool
+from toolscout.search.arguments import checked_texts
 from toolscout.search.describing import describe_tools
 from toolscout.search.lookups import Lookups
 from toolscout.search.names import Names
@@ -49,7 +50,7 @@ class Snapshot:
         for attribute, wanted in (("category", category), ("server", server)):
             if wanted is not None:
                 mask = np.zeros(len(self.tools), np.bool_)
-                for label in [wanted] if isinstance(wanted, str) else wanted:
+                for label in checked_texts(attribute, wanted):
                     mask[self._labelled.get((attribute, label.casefold()), [])] = True
                 passing &= mask
         return passing

@@ -55,7 +55,7 @@ def encodable(text: str) -> str:
 
 def _properties(schema: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(schema, dict) and isinstance(schema.get("properties"), dict):
-        yield from schema["properties"].items()
+        yield from ((str(name), member) for name, member in schema["properties"].items())
 
 
 def _description(schema: Any) -> str:

@@ -2,12 +2,13 @@
 
 import base64
 import json
+import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from toolscout.embedders.base import Floats
-from toolscout.errors import StoreError
+from toolscout.errors import StoreError, ToolscoutWarning
 
 FORMAT = 1
 _REQUESTS_KEPT = 50
@@ -43,8 +44,20 @@ class UsageRecord:
 
     @classmethod
     def loads(cls, stored: bytes | None) -> "UsageRecord":
-        if stored is None:
+        """A damaged record counts as none: refusing it would lock out `reset_learned` too."""
+        try:
+            return cls() if stored is None else cls._parse(stored)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            warnings.warn(
+                "what the store has learned about a tool is damaged, and is ignored; "
+                "index.reset_learned() clears it",
+                ToolscoutWarning,
+                stacklevel=1,
+            )
             return cls()
+
+    @classmethod
+    def _parse(cls, stored: bytes) -> "UsageRecord":
         record = json.loads(stored)
         if record["format"] > FORMAT:
             raise StoreError("the store's usage was written by a newer toolscout; upgrade")

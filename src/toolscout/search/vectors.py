@@ -9,11 +9,13 @@ import numpy as np
 
 from toolscout.embedders.base import Embedder, Floats
 from toolscout.embedders.hosted import HostedEmbedder
+from toolscout.errors import ModelError
 from toolscout.search.pinning import Pinned
 from toolscout.search.texts import encodable
 from toolscout.stores import Store
 
 _WAIT_SECONDS = 0.1
+_WIDTH = "width"
 
 
 class QueryCache(Protocol):
@@ -30,13 +32,14 @@ class Vectors:
             embedder = Pinned(embedder, store)
         self.embedder = embedder
         self.store, self._cache = store, cache
+        self._width = store.get(_WIDTH, embedder.identity)
 
     def of_query(self, text: str) -> Floats:
         if self._cache and (
             cached := self._cache.get_query(self.embedder.identity, text_key(text))
         ):
             return np.frombuffer(cached, "<f4")
-        vector: Floats = self.embedder.embed([text])[0]
+        vector: Floats = self._checked(self.embedder.embed([text]))[0]
         if self._cache:
             self._cache.put_query(self.embedder.identity, text_key(text), _bytes(vector))
         return vector
@@ -60,14 +63,28 @@ class Vectors:
             found = self.store.get_vectors(model, list(texts))
             if ours := [key for key in claimed if key not in found]:
                 vectors = self.embedder.embed([encodable(texts[key]) for key in ours])
-                fresh = dict(zip(ours, map(_bytes, vectors), strict=True))
+                if self._width is None:
+                    self._width = self.store.update(_WIDTH, model, lambda w: w or _width(vectors))
+                fresh = dict(zip(ours, map(_bytes, self._checked(vectors)), strict=True))
                 self.store.put_vectors(model, fresh)
                 found |= fresh
         return found
 
+    def _checked(self, vectors: Floats) -> Floats:
+        if self._width and self._width != _width(vectors):
+            raise ModelError(
+                f"{self.embedder.identity} now gives vectors of {vectors.shape[1]} dimensions, "
+                f"and those in the store have {int(self._width)}; give the new model a new name"
+            )
+        return vectors
+
 
 def text_key(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="replace")).digest()[:16]
+
+
+def _width(vectors: Floats) -> bytes:
+    return b"%d" % vectors.shape[1]
 
 
 def _bytes(vector: Floats) -> bytes:

@@ -66,6 +66,8 @@ class SharedCatalog:
     def _sow(self, seed: Catalog) -> None:
         """Publish a starting catalog only the first time that any replica brings it."""
         fingerprint = records.fingerprint(seed)
+        self._mirror.pull()
+        was_edited = fingerprint not in self._mirror.seeds and self._mirror.is_edited()
 
         def attempt() -> tuple[Catalog, Documents]:
             if fingerprint in self._mirror.seeds:
@@ -75,11 +77,14 @@ class SharedCatalog:
 
         self._publish(attempt)
         if fingerprint != self._mirror.seeds[-1]:
-            warnings.warn(
+            _warn(
                 "this catalog was published before and a newer one has replaced it, so the newer "
-                "one is used; to go back, call index.replace(catalog)",
-                ToolscoutWarning,
-                stacklevel=4,
+                "one is used; to go back, call index.replace(catalog) or PUT /v1/tools"
+            )
+        elif was_edited:
+            _warn(
+                "this catalog is new to the store, so it has replaced the one there and the "
+                "changes made to that; start without a catalog to keep such changes"
             )
 
     def _publish(self, attempt: Callable[[], tuple[Catalog, Documents]]) -> None:
@@ -126,6 +131,10 @@ def published_catalog(store: Store) -> Catalog:
     mirror = Mirror(store)
     mirror.pull()
     return _in_order(mirror.tools)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ToolscoutWarning, stacklevel=1)
 
 
 def _by_name(catalog: Catalog) -> dict[str, Tool]:

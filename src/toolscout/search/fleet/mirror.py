@@ -28,6 +28,10 @@ class Mirror:
         elif changes.revision != self.revision:
             self._apply(changes)
 
+    def is_edited(self) -> bool:
+        """Whether the tools are other than those that a replica last started with."""
+        return bool(self.tools) and records.fingerprint(self.tools.values()) not in self.seeds[-1:]
+
     def difference(self, tools: Mapping[str, Tool]) -> Documents:
         """What must be written for the catalog to be `tools`."""
         documents: Documents = {TOOL_PREFIX + name: None for name in self.tools.keys() - tools}

@@ -36,8 +36,7 @@ def dump_tool(tool: Tool) -> bytes:
 
 
 def load_tool(document: bytes) -> Tool:
-    record = _load(document)
-    return Tool(**{name: record[name] for name in _FIELDS})
+    return Tool(**_load(document, _FIELDS))
 
 
 def dump_seeds(seeds: list[str]) -> bytes:
@@ -45,7 +44,7 @@ def dump_seeds(seeds: list[str]) -> bytes:
 
 
 def load_seeds(document: bytes | None) -> list[str]:
-    return _load(document)["seeds"] if document else []
+    return _load(document, ["seeds"])["seeds"] if document else []
 
 
 def fingerprint(tools: Iterable[Tool]) -> str:
@@ -59,8 +58,13 @@ def _dump(record: Json) -> bytes:
     return json.dumps({"format": FORMAT, **record}, separators=(",", ":")).encode()
 
 
-def _load(document: bytes) -> Json:
-    record: Json = json.loads(document)
-    if record["format"] > FORMAT:
-        raise StoreError("the store's catalog was written by a newer toolscout; upgrade")
-    return record
+def _load(document: bytes, fields: Iterable[str]) -> Json:
+    try:
+        record = json.loads(document)
+        if record["format"] > FORMAT:
+            raise StoreError("the store's catalog was written by a newer toolscout; upgrade")
+        return {name: record[name] for name in fields}
+    except (ValueError, LookupError, TypeError) as error:
+        raise StoreError(
+            "the store's catalog is damaged; publish it again in another store or namespace"
+        ) from error

@@ -61,9 +61,13 @@ class Replica:
         self.store.close()
 
     def _vectors(self, model: Model) -> Vectors:
+        if isinstance(model, str) and "://" in model:
+            raise InputError("for a model behind a URL, pass model=HostedEmbedder(url)")
         if model is None or isinstance(model, str | os.PathLike):
             # A hit would save only milliseconds, and every miss would cost two round trips.
             return Vectors(local_encoder(model), self.store)
+        if not hasattr(model, "embed"):
+            raise InputError("for a model of your own, pass FunctionEmbedder(function, name=...)")
         cache = self._redis if self._redis and self._redis.address.query_ttl else None
         return Vectors(model, self.store, cache)
 
