@@ -94,6 +94,9 @@ def test_a_store_keeps_changes_and_the_rate_is_limited(lexical, tmp_path):
     store = ("--store", tmp_path / "store.sqlite")
     with serving(*lexical, *store) as api:
         api.post("/v1/tools", json=NEW).raise_for_status()
+        api.delete("/v1/tools/set_alarm").raise_for_status()
+    with serving(*lexical, *store) as api:
+        assert api.get("/v1/tools/set_alarm").status_code == 404
     with serving(*store, "--ranking", "lexical", "--rate", 2) as api:
         assert api.get("/v1/tools/new").is_success
         refused = eventually(lambda: (r := api.get("/v1/tools")).status_code == 429 and r)

@@ -19,7 +19,7 @@ _THREADS_FOR_A_HOSTED_MODEL = 32
     "--tools",
     multiple=True,
     metavar="FILE",
-    help="The catalog to start with; it replaces the one in --store. May be repeated.",
+    help="The catalog to start with; published to --store only if new there. May be repeated.",
 )
 @click.option("--examples", multiple=True, metavar="FILE", help="Example requests for --tools.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
