@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -114,3 +115,17 @@ def test_help_loads_no_model_code():
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_mistyped_store_is_not_created_by_reading_it(tmp_path):
+    assert_mistake(toolscout("list", "--store", tmp_path / "shop.sqlite"), "no such store")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_one_line(tmp_path):
+    tools = write_json(tmp_path / "tools.json", TOOLS)
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "toolscout", "list", "--tools", tools]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, encoding="utf-8")
+    assert_mistake(result, "No space left")

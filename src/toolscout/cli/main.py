@@ -59,7 +59,7 @@ def main() -> NoReturn:
         _fail(f"{error.format_message()} See '{path} --help'.")
     except click.ClickException as error:
         _fail(error.format_message())
-    except (ToolscoutError, ModuleNotFoundError) as error:
+    except (ToolscoutError, ModuleNotFoundError, OSError) as error:
         _fail(str(error))
     except click.Abort:
         sys.exit(INTERRUPTED)

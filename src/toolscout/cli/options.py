@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,7 +17,7 @@ from toolscout.search.cut import DEFAULT_THRESHOLD
 from toolscout.search.fleet.catalogs import published_catalog
 from toolscout.search.index import RANKINGS, Index
 from toolscout.sources.loader import load
-from toolscout.stores import open_store
+from toolscout.stores import is_url, open_store
 
 Command = Callable[..., Any]
 
@@ -40,6 +41,11 @@ threshold_option = click.option(
     show_default=True,
     help="How sure select must be that some tool fits.",
 )
+
+
+def text(argument: str) -> str:
+    """An argument as it was typed, also where the locale is ASCII and could not decode it."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def catalog_options(command: Command) -> Command:
@@ -74,6 +80,9 @@ def catalog_options(command: Command) -> Command:
 
 
 def _published(location: str) -> Catalog:
+    if not (is_url(location) or Path(location).expanduser().exists()):
+        # Opening it would make it. A URL without its scheme may hold a password, so no quote.
+        raise InputError("there is no such store; check its path, or give a redis:// URL")
     with closing(open_store(location)) as store:
         if catalog := published_catalog(store):
             return catalog
