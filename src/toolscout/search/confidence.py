@@ -21,7 +21,6 @@ from toolscout.search.usage import SHARPNESS
 
 CANDIDATES = 10
 _MOST_EXAMPLES_COUNTED = 10
-_USUAL_LIKENESS_TO_SMALL_TALK = 0.3
 _SCRIPT_STARTS = "\u0370\u3040\uac00"
 
 
@@ -50,7 +49,8 @@ def gather(
     request = [
         relevance.max(),
         probes.like_any_tool(query.vector),
-        max(probes.like_small_talk(query.vector) - _USUAL_LIKENESS_TO_SMALL_TALK, 0),
+        # Small talk counts against a fit only where it is nearer than any tool.
+        max(probes.small_talk_relevance(query.vector) - relevance.max(), 0),
         # The more examples a tool has in this language, the closer a fitting request comes.
         math.log1p(_examples_like(query.text, snapshot.tools[rows[0]])),
         1,

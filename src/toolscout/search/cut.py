@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from toolscout.search.components import Components
 from toolscout.search.hits import Hit
 
-DEFAULT_THRESHOLD = 0.4
+DEFAULT_THRESHOLD = 0.47
 DEFAULT_LIMIT = 5
 _RUNNER_UP_SHARE = 0.1
 

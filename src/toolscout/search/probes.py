@@ -36,6 +36,10 @@ class Probes:
         """The relevance that this query has to tools that have nothing to do with it."""
         return (float(query @ self._any_tool) - self._unrelated) / self._gap
 
+    def small_talk_relevance(self, query: Floats) -> float:
+        """What the relevance of small talk would be, if it were a tool."""
+        return float(self.relevance(np.vecdot(self._small_talk, query)).max())
+
     def like_follow_up(self, query: Floats) -> float:
         return self._likeness(self._follow_ups, query)
 

@@ -15,8 +15,8 @@ from toolscout.search.ranking import Query, Scorer, Scores
 from toolscout.search.terms import STEMMER_VERSION
 
 _BM25_WEIGHT = 0.15
-_BM25_WEIGHT_WITH_EXAMPLES = 0.10
-_DEFINITION_WEIGHT = 2
+_BM25_WEIGHT_WITH_EXAMPLES = 0.08
+_DEFINITION_WEIGHT = 4
 _RRF_OFFSET = 60
 _HEADER = struct.Struct("<I?3x")
 
@@ -53,7 +53,7 @@ def bm25_weight(descriptions: Sequence[_Description]) -> np.float32:
 class Hybrid:
     unit = 1.0
     # Raise the number with any change to a tool's texts, its terms or `describe`.
-    version = f"hybrid-1-{STEMMER_VERSION}"
+    version = f"hybrid-2-{STEMMER_VERSION}"
 
     def texts(self, tool: Tool) -> list[str]:
         name = texts.words(tool.name)
