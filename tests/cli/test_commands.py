@@ -125,7 +125,7 @@ def test_a_mistyped_store_is_not_created_by_reading_it(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_is_one_line(tmp_path):
     tools = write_json(tmp_path / "tools.json", TOOLS)
-    with Path("/dev/full").open("w") as full:
+    with Path("/dev/full").open("wb") as full:
         command = [sys.executable, "-m", "toolscout", "list", "--tools", tools]
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, encoding="utf-8")
     assert_mistake(result, "No space left")
