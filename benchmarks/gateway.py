@@ -5,6 +5,7 @@ import json
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -18,6 +19,8 @@ PARTS = ("call", "restart", "concurrent", "memory")
 ECHO = {"name": "echo", "arguments": {"message": "hello"}}
 TASKS = ("read a text file", "show the commit history", "click a button", "what time is it in")
 WAIT = "trigger-long-running-operation"
+QUICK_TO_START = ("everything", "filesystem", "memory", "thinking")
+READY_SECONDS = 90
 
 
 class Bench:
@@ -35,8 +38,8 @@ class Bench:
         options = ["--config", self.config(servers), "--store", str(self.folder / "store.sqlite")]
         return [sys.executable, "-m", "toolscout", "gateway", *options]
 
-    def fastmcp(self, servers: dict[str, Json]) -> list[str]:
-        return [sys.executable, "-m", "benchmarks.gateway_peer", self.config(servers)]
+    def fastmcp(self, servers: dict[str, Json], mode: str = "kept") -> list[str]:
+        return [sys.executable, "-m", "benchmarks.gateway_peer", self.config(servers), mode]
 
     def direct(self) -> list[str]:
         return [self.servers["everything"]["command"], *self.servers["everything"]["args"]]
@@ -46,11 +49,14 @@ class Bench:
         return {"name": "search_tools", "arguments": {"query": next(self._queries)}}
 
     def wait_until_indexed(self, host: Host, hung: int = 0) -> None:
+        deadline = time.monotonic() + READY_SECONDS
         while True:
             (result,) = host.requests("tools/call", [self.search()])
             answer = json.loads(result["content"][0]["text"])
             if "note" not in answer and len(answer.get("unavailable", ())) == hung:
                 return
+            if time.monotonic() > deadline:
+                sys.exit(f"The gateway is not ready: {answer.get('unavailable') or answer['note']}")
             time.sleep(0.5)
 
 
@@ -60,55 +66,58 @@ def wrapped(call: Json, prefix: str = "") -> Json:
 
 def call(bench: Bench, rounds: int) -> None:
     """Rounds alternate between the hosts, so that a busy moment hurts them alike."""
-    for servers in ({"everything": bench.servers["everything"]}, bench.servers):
+    one = {"everything": bench.servers["everything"]}
+    for servers, modes in ((one, ("default", "kept")), (bench.servers, ("kept",))):
         with ExitStack() as stack:
-            direct, ours, peer = (
-                stack.enter_context(connected(command))
-                for command in (bench.direct(), bench.toolscout(servers), bench.fastmcp(servers))
-            )
+            direct = stack.enter_context(connected(bench.direct()))
+            ours = stack.enter_context(connected(bench.toolscout(servers)))
             bench.wait_until_indexed(ours)
-            prefix = "everything_" if len(servers) > 1 else ""
-            times: dict[str, list[float]] = {"direct": [], "ours": [], "search": [], "peer": []}
+            peers = {m: stack.enter_context(connected(bench.fastmcp(servers, m))) for m in modes}
+            peer_echo = wrapped(ECHO, "everything_" if len(servers) > 1 else "")
+            for peer in peers.values():
+                peer.time(peer_echo)  # The first call starts its servers.
+            times: dict[str, list[float]] = defaultdict(list)
             for _ in range(rounds):
                 times["direct"] += [direct.time(ECHO) for _ in range(100)]
                 times["ours"] += [ours.time(wrapped(ECHO)) for _ in range(100)]
                 times["search"] += [ours.time(bench.search()) for _ in range(20)]
-                # Its calls can take seconds each, so it gets a share of time, not a count.
-                deadline = time.perf_counter() + 1
-                while time.perf_counter() < deadline:
-                    times["peer"].append(peer.time(wrapped(ECHO, prefix)))
+                for mode, peer in peers.items():
+                    times[mode] += [peer.time(peer_echo) for _ in range(5)]
         ms = {name: median(values) * 1000 for name, values in times.items()}
-        added, peer_added = ms["ours"] - ms["direct"], ms["peer"] - ms["direct"]
+        added = ms["ours"] - ms["direct"]
         print(
-            f"call, {len(servers)} servers: direct {ms['direct']:.2f} ms; toolscout adds "
-            f"{added:.2f} ms, FastMCP {peer_added:.1f} ms ({added / peer_added:.3f} of it); "
-            f"one search {ms['search']:.2f} ms"
+            f"call, {len(servers)} of the servers: direct {ms['direct']:.2f} ms; "
+            f"toolscout adds {added:.2f} ms; one search takes {ms['search']:.2f} ms"
         )
+        for mode in modes:
+            theirs = ms[mode] - ms["direct"]
+            print(f"  FastMCP, {mode} sessions, adds {theirs:.1f} ms; ratio {added / theirs:.3f}")
 
 
 def restart(bench: Bench, rounds: int) -> None:
-    entries = itertools.islice(itertools.cycle(bench.servers.items()), 19)
-    twenty = {f"{name}{n}": entry for n, (name, entry) in enumerate(entries)} | {"hung": HUNG}
+    copies = {f"{name}{n}": bench.servers[name] for name in QUICK_TO_START for n in range(3)}
+    twenty = bench.servers | copies | {"hung": HUNG}
     one = {"everything": bench.servers["everything"]}
     for servers in (one, twenty):
         with connected(bench.toolscout(servers)) as host:
             bench.wait_until_indexed(host, hung=int("hung" in servers))
-    healthy = {name: entry for name, entry in twenty.items() if name != "hung"}
-    cases = {
-        "toolscout, 1 server": (bench.toolscout(one), rounds),
-        "toolscout, 20 servers, one hung": (bench.toolscout(twenty), rounds),
-        "FastMCP, 1 server": (bench.fastmcp(one), 1),
-        "FastMCP, 19 servers, none hung": (bench.fastmcp(healthy), 1),
+    ours = {
+        "toolscout, 1 server": bench.toolscout(one),
+        "toolscout, 20 servers, one hung": bench.toolscout(twenty),
     }
-    times: dict[str, list[float]] = {label: [] for label in cases}
-    for turn, (label, (command, count)) in itertools.product(range(rounds), cases.items()):
-        if turn < count:
-            started = time.perf_counter()
-            with connected(command) as host:
-                (result,) = host.requests("tools/call", [bench.search()])
-                times[label].append(time.perf_counter() - started)
-            if "keyword only" in str(result):
-                print(f"  {label}: one search went by keyword, as the model was not ready")
+    # Once each, and with fewer servers: it answers only when all have started, one after another.
+    theirs = {
+        "FastMCP, 1 server": bench.fastmcp(one),
+        f"FastMCP, {len(bench.servers)} servers, none hung": bench.fastmcp(bench.servers),
+    }
+    times: dict[str, list[float]] = defaultdict(list)
+    for label, command in [*ours.items()] * rounds + [*theirs.items()]:
+        started = time.perf_counter()
+        with connected(command) as host:
+            (result,) = host.requests("tools/call", [bench.search()])
+            times[label].append(time.perf_counter() - started)
+        if "keyword only" in str(result):
+            print(f"  {label}: one search went by keyword, as the model was not ready")
     for label, values in times.items():
         print(f"launch to first search, {label}: {median(values):.2f} s")
 
@@ -137,13 +146,15 @@ def memory(bench: Bench, rounds: int) -> None:
 
 @click.command(context_settings={"show_default": True})
 @click.option("--only", multiple=True, type=click.Choice(PARTS), help="A part; repeatable.")
-@click.option("--rounds", default=7, type=click.IntRange(min=1), help="Repeats, for the medians.")
+@click.option("--rounds", default=3, type=click.IntRange(min=1), help="Repeats, for the medians.")
 def main(only: tuple[str, ...], rounds: int) -> None:
-    """Needs the servers of .ci/mcp-servers, and fastmcp and psutil."""
+    """Needs the servers of .ci/mcp-servers, and the `test` extra."""
     parts = {"call": call, "restart": restart, "concurrent": concurrent, "memory": memory}
     with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder))
         for name in only or PARTS:
-            parts[name](Bench(Path(tempfile.mkdtemp(dir=folder))), rounds)
+            parts[name](bench, rounds)
+            sys.stdout.flush()
 
 
 if __name__ == "__main__":

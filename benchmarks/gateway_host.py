@@ -6,9 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 Json = dict[str, Any]
 
@@ -55,7 +57,9 @@ class Host:
             self._send({"id": next(self._ids), "method": method, "params": params})
         results: list[Json] = []
         while len(results) < len(all_params):
-            message = json.loads(self._output.readline())
+            if not (line := self._output.readline()):
+                raise RuntimeError(f"{method} failed: the process ended")
+            message = json.loads(line)
             if "method" not in message:
                 if "error" in message or message["result"].get("isError"):
                     raise RuntimeError(f"{method} failed: {message}")
@@ -81,4 +85,10 @@ def connected(command: Sequence[str]) -> Iterator[Host]:
             host.greet()
             yield host
         finally:
+            # FastMCP leaves its servers to end by themselves, which would slow the next part.
+            children = psutil.Process(process.pid).children(recursive=True)
             process.terminate()
+            process.wait()
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
