@@ -1,16 +1,35 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+UV := $(BIN)/uv
+INSTALL := $(UV) pip install --quiet --python
+NEWEST_PYTHON ?= .tools/python3.14/bin/python
+# These need only the base install, and reach each of its dependencies.
+BASE_TESTS := tests/release/test_base.py tests/cli tests/search/test_keywords.py \
+	tests/session/test_session.py tests/sources/test_functions.py tests/sources/test_load.py \
+	tests/embedders/test_local.py -k "not (sdk_objects or killed_build or saturate)"
 # Packages are compiled as they are first imported, which is quicker than compiling them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest test-newest lint reference bench
 
 demo: $(VENV)/.base
 	$(BIN)/toolscout demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+# With the lowest versions that pyproject.toml allows.
+test-lowest: .venv-lowest/.ready
+	.venv-lowest/bin/pytest -q $(BASE_TESTS) tests/service/test_api.py tests/stores/test_contract.py
+
+test-newest: .venv-newest/.ready
+	.venv-newest/bin/pytest -q $(BASE_TESTS)
+
+# Rewrites docs/commands.md and the list of public names.
+reference: $(VENV)/.test
+	$(BIN)/python -m tests.release.commands
+	$(BIN)/python -m tests.release.surface
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -25,13 +44,32 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --editable '.[test]'
+$(UV): | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+
+$(VENV)/.test: pyproject.toml | $(UV)
+	$(INSTALL) $(VENV) --editable '.[test]'
 	touch $@
 
-$(VENV)/.lint: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --editable '.[test,lint]'
+$(VENV)/.lint: pyproject.toml | $(UV)
+	$(INSTALL) $(VENV) --editable '.[test,lint]'
 	touch $@ $(VENV)/.test
+
+.venv-lowest/.ready: pyproject.toml | $(UV)
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(INSTALL) $(@D) --resolution lowest-direct --only-binary :all: \
+		--requirement pyproject.toml --extra redis --extra serve
+	$(INSTALL) $(@D) --editable . hypothesis pytest trustme
+	touch $@
+
+.venv-newest/.ready: pyproject.toml | $(UV) $(NEWEST_PYTHON)
+	$(UV) venv --quiet --clear --python $(NEWEST_PYTHON) $(@D)
+	$(INSTALL) $(@D) --editable . hypothesis pytest
+	touch $@
+
+# onnxruntime has no wheels for a newer one.
+.tools/python3.14/bin/python:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/python3.14" --channel conda-forge python=3.14
 
 # The peers bring PyTorch, so they get an environment of their own. Options go in BENCH="...".
 bench: .venv-bench/.ready

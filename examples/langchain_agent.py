@@ -1,6 +1,6 @@
 """Tool search in a LangChain agent. Without MODEL, a script plays the model.
 
-pip install 'toolscout[langchain]' and your provider's LangChain package, then:
+pip install "toolscout[langchain]" and your provider's LangChain package, then:
 python langchain_agent.py [MODEL]
 """
 

@@ -38,6 +38,6 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"{error.name} is not installed; run: pip install 'toolscout[{extra}]'",
+            f'{error.name} is not installed; run: pip install "toolscout[{extra}]"',
             name=error.name,
         ) from error

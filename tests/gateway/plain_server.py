@@ -61,6 +61,8 @@ def list_tools(params):
         return {"tools": tools, "nextCursor": str(page + 1)}
     if "invalid" in FLAGS:
         return {"tools": "none"}
+    if "tattling" in FLAGS:
+        raise LookupError(f"{os.environ['KEY']} " * 100)
     if "huge" in FLAGS:
         return {"tools": [tool("big", "x" * 65 * 2**20)]}
     cursors = [None, "", "third"]  # Pages of three; the last one points back at itself.
@@ -143,7 +145,8 @@ def answer(message):
     try:
         send(id=message["id"], result=HANDLERS[message["method"]](message.get("params", {})))
     except LookupError as error:
-        send(id=message["id"], error={"code": -32042, "message": str(error), "data": {"n": 1}})
+        data = {"n": 1, "causes": [str(error)]}
+        send(id=message["id"], error={"code": -32042, "message": str(error), "data": data})
 
 
 def main():

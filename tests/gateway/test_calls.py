@@ -96,7 +96,8 @@ def test_a_result_arrives_as_the_server_gave_it(host, result):
 
 def test_a_protocol_error_arrives_too_without_secrets(host):
     error = host.call("control", {"refuse": "main-secret is wrong"})
-    assert error == {"code": -32042, "message": "*** is wrong", "data": {"n": 1}}
+    data = {"n": 1, "causes": ["*** is wrong"]}
+    assert error == {"code": -32042, "message": "*** is wrong", "data": data}
 
 
 def test_the_hosts_metadata_reaches_the_server(host):

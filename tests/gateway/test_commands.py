@@ -44,18 +44,22 @@ def test_a_huge_invalid_or_missing_list_costs_only_its_server(tmp_path):
         endless=plain("endless"),
         huge=plain("huge"),
         invalid=plain("invalid"),
+        tattling=plain("tattling", env={"KEY": "hunter2-and-some-more"}),
         future=plain("version=2099-01-01"),
         hung=plain("hung", startup_timeout_sec=1),
         one_string={"command": f"{plain()['command']} -V"},
     )
-    result = toolscout("gateway", "--config", config, "--check", "--json")
-    assert result.returncode == 1
+    result = toolscout("gateway", "--config", config, "--check", "--json", "--deny", "good")
+    assert result.returncode == 1 and "hunter" not in result.stdout
+    (note,) = json.loads(result.stdout)["notes"]
+    assert "matches no tool of the servers that answered" in note and "write 'good__*'" in note
     servers = {server["name"]: server for server in json.loads(result.stdout)["servers"]}
     assert (servers["good"]["state"], servers["good"]["tools"]) == ("ready", 6)
     for name, cause in {
         "endless": "more than 10,000 tools",
         "huge": "more than 64 MiB",
         "invalid": "malformed",
+        "tattling": "error -32042",
         "future": "unknown protocol",
         "hung": "within 1 s",
         "one_string": 'move the arguments to "args"',

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.gateway.hosts import configure
-from toolscout import InputError
+from toolscout import InputError, Tool
 from toolscout.gateway.config import read_config
+from toolscout.gateway.entry import Entry
+from toolscout.gateway.policy import Policy
 
 VS_CODE = """{
   // Keys are asked for on the first start.
@@ -155,6 +157,7 @@ def test_a_broken_file_names_the_line_and_the_cause(tmp_path, name, text, messag
         ({"command": "npx", "args": "-y hunter2"}, '"args" must be a list'),
         ({"command": "npx", "env": {"A": ["hunter2"]}}, '"env" must hold only text'),
         ({"command": "npx", "tool_timeout_sec": "5"}, "number of seconds"),
+        ({"command": "npx", "disabled": "true"}, "true or false"),
         ({"command": "npx", "envFile": "absent.env"}, "absent.env"),
         ({"type": "ws", "url": "wss://a.test"}, "'ws' is not served"),
         ({"url": "a.test/hunter2"}, "http:// or https://"),
@@ -167,6 +170,21 @@ def test_a_bad_entry_costs_only_itself(tmp_path, fields, cause):
     bad, good = read_config(save(tmp_path / "a.json", text)).entries
     assert good.problem is None
     assert "a.json:6: " in bad.problem and cause in bad.problem and "hunter2" not in bad.problem
+
+
+def test_blanks_mean_nothing(tmp_path):
+    save(tmp_path / ".env", "\r\n")
+    fields = {"command": " npx ", "envFile": ".env", "tool_timeout_sec": None, "disabled": None}
+    (entry,) = read_config(configure(tmp_path, one=fields)).entries
+    assert (entry.problem, entry.command, entry.env, entry.call_seconds) == (None, "npx", {}, 300)
+
+
+@pytest.mark.parametrize("server", ["Acme Mail", "acme/mail"])
+def test_a_pattern_names_a_server_as_the_file_or_a_search_spells_it(server):
+    tools, entry = [Tool("send", server=server)], Entry(name=server)
+    for pattern in (f"{server}__*", "acme_mail__send"):
+        assert Policy(deny=[pattern]).apply(tools, entry) == []
+        assert Policy(allow=[pattern]).apply(tools, entry) == tools
 
 
 @given(args=st.lists(st.text('/*,]}"\\\n a')), indent=st.sampled_from([None, 2]))

@@ -47,6 +47,7 @@ def host(folder):
         typo={"comand": "npx"},
     )
     with gateway(config) as host:
+        eventually(lambda: "add_row" in found(host.search("add_row")))
         yield host
     assert "late-secret" not in "".join(host.log)
 
@@ -115,9 +116,10 @@ def test_a_restart_answers_from_the_store_with_the_same_list(tmp_path):
 def test_without_the_model_keywords_answer_and_say_so(tmp_path):
     config = configure(tmp_path, main=plain())
     with gateway(config, "--model", tmp_path / "absent", ranking="hybrid") as host:
+        eventually(lambda: "not available" in host.search("echo").get("note", ""))
+        eventually(lambda: found(host.search("echo")))
         answer = host.search("erase the notes")
-        assert found(answer)[0] == "notes_wipe"
-        assert "keyword only" in answer["note"] and "not available" in answer["note"]
+        assert found(answer)[0] == "notes_wipe" and "keyword only" in answer["note"]
     assert any("no such folder" in line for line in host.log)
 
 
@@ -127,6 +129,7 @@ def test_a_download_that_hangs_holds_up_neither_search_nor_exit(tmp_path):
         env = {"HF_ENDPOINT": hub, "HF_HOME": str(tmp_path), "TOOLSCOUT_HOME": str(tmp_path)}
         env |= {"HF_HUB_OFFLINE": "0", "HF_HUB_ETAG_TIMEOUT": "600", "no_proxy": "127.0.0.1"}
         with gateway(configure(tmp_path, main=plain()), ranking="hybrid", env=env) as host:
+            eventually(lambda: found(host.search("echo")))
             answer = host.search("erase the notes")
         assert found(answer)[0] == "notes_wipe" and "still being prepared" in answer["note"]
         assert host.process.returncode == 0
@@ -136,6 +139,7 @@ def test_search_goes_by_meaning_and_learns_from_use(tmp_path):
     config, request = configure(tmp_path, main=plain()), "zzyzx qwop the thing"
     with gateway(config, "--learn", "--limit", 7, ranking="hybrid") as host:
         eventually(lambda: "note" not in host.search("echo"))
+        eventually(lambda: found(host.search("echo")))
         assert found(host.search("메모를 모두 지워줘"))[0] == "notes_wipe"
         *ahead, unlikely = found(host.search(request))
         assert not host.call(unlikely, {"seconds": 0}).get("isError")

@@ -51,19 +51,20 @@ async def get_pet(request):
 def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("remote")
     (folder / "pets.yaml").write_text(SPEC)
-    world = SimpleNamespace(journal=[], home=folder / "home")
-    world.front = Front(world.journal)
+    world = SimpleNamespace(journal=[], sse_statuses=[], home=folder / "home")
+    world.front, world.old = Front(world.journal), WithSessions(world.journal)
 
     def guard(url):
         world.guarded = Guarded([], url)
         return world.guarded
 
     with ExitStack() as stack:
-        http, sse, guarded, api = (
+        http, old, sse, guarded, api = (
             stack.enter_context(web_server(make))
             for make in (
                 lambda _: world.front,
-                lambda _: sse_app([]),
+                lambda _: world.old,
+                lambda _: sse_app([], world.sse_statuses),
                 guard,
                 lambda _: Starlette(routes=[Route("/pets/{id:int}", get_pet)]),
             )
@@ -71,6 +72,7 @@ def world(tmp_path_factory):
         world.config = configure(
             folder,
             http={"url": f"{http}/mcp?key=query-secret", "headers": {"X-Team": "red"}},
+            old={"url": f"{old}/mcp"},
             sse={"type": "sse", "url": f"{sse}/events", "headers": {"X-Team": "blue"}},
             untyped={"url": f"{sse}/events"},
             guarded={"url": f"{guarded}/mcp"},
@@ -111,6 +113,20 @@ def test_a_proxys_failure_is_not_retried(world):
     assert "HTTP 429" in said(world.host.call("http__whoami"))
     assert len(world.journal) == before
     assert said(world.host.call("http__whoami")) == f"{NEW} red"
+
+
+def test_a_call_whose_cut_answer_cannot_be_resumed_is_not_repeated(world):
+    assert said(world.host.call("old__whoami")) == f"{OLD} None"
+    before = len(world.journal)
+    world.old.cuts_next_answer = True
+    assert "is unknown" in said(world.host.call("old__whoami"))
+    assert len(world.journal) == before
+
+
+def test_a_message_refused_over_sse_fails_at_once_and_the_server_comes_back(world):
+    world.sse_statuses.append(503)
+    assert "is unknown" in said(world.host.call("sse__whoami"))
+    eventually(lambda: said(world.host.call("sse__whoami")) == f"{OLD} blue")
 
 
 def test_cancellation_closes_the_stream(world):

@@ -12,13 +12,16 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from tests.gateway.sdk_server import make_server
 
 
-def sse_app(journal):
+def sse_app(journal, statuses):
+    """While there are `statuses`, each refuses one message."""
     server, transport = make_server(journal), SseServerTransport("/messages")
 
     async def app(scope, receive, send):
         if scope["type"] != "http":
             return
-        if scope["path"] == "/messages":
+        if scope["path"] == "/messages" and statuses:
+            await Response(status_code=statuses.pop())(scope, receive, send)
+        elif scope["path"] == "/messages":
             await transport.handle_post_message(scope, receive, send)
         elif scope["method"] == "GET":
             async with transport.connect_sse(scope, receive, send) as streams:
@@ -51,7 +54,14 @@ class Front:
 class WithSessions(Front):
     """Knows nothing of 2026-07-28."""
 
+    cuts_next_answer = False
+
     async def intercept(self, request):
+        if self.cuts_next_answer and request.method == "POST":
+            self.cuts_next_answer = False
+            return Response("id: 1\nretry: 10\ndata: \n\n", media_type="text/event-stream")
+        if "last-event-id" in request.headers:
+            return Response(status_code=404)
         return Response(status_code=400) if "mcp-method" in request.headers else None
 
 

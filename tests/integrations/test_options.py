@@ -31,7 +31,7 @@ def test_exports_one_name_and_names_its_extra(monkeypatch, module, package, name
     for loaded in [each for each in sys.modules if each.split(".")[0] == package]:
         monkeypatch.setitem(sys.modules, loaded, None)
     extra = module.replace("_", "-")
-    with pytest.raises(ModuleNotFoundError, match=rf"pip install 'toolscout\[{extra}\]'"):
+    with pytest.raises(ModuleNotFoundError, match=rf'pip install "toolscout\[{extra}\]"'):
         importlib.import_module(path)
 
 

@@ -1,11 +1,11 @@
 import click
 
-from toolscout.cli.options import Backend, backend_options, ranking_option
+from toolscout.cli.options import Backend, backend_options, ranking_option, text
 from toolscout.cli.output import one_line
 
 
 @click.command("demo")
-@click.argument("request", required=False)
+@click.argument("request", type=text, required=False)
 @ranking_option
 @backend_options
 def command(request: str | None, ranking: str, backend: Backend) -> None:

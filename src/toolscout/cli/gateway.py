@@ -18,8 +18,8 @@ DEFAULT_PORT = "8765"
 SERVER_FAILED = 1
 _NOT_FOR_THE_HOST = ("path", "check", "as_json", "address", "allowed_hosts")
 _MOVE_THE_SERVERS = (
-    "A host also loads every server in its own file. If this is that file, switch the servers "
-    "off in the host, or point --config at a copy and leave only toolscout in the original."
+    "A host also loads every server in its own file. If this is that file, copy it within its "
+    "folder, point --config at the copy, and leave only toolscout in the original."
 )
 
 

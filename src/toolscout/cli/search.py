@@ -8,6 +8,7 @@ from toolscout.cli.options import (
     filter_options,
     json_option,
     ranking_option,
+    text,
     threshold_option,
 )
 from toolscout.cli.output import note, one_line, print_json, print_table
@@ -16,7 +17,7 @@ from toolscout.search.texts import MAX_TEXT_CHARACTERS
 
 
 @click.command("search")
-@click.argument("query")
+@click.argument("query", type=text)
 @catalog_options
 @filter_options
 @click.option("-k", type=click.IntRange(min=1), default=5, show_default=True, help="How many.")

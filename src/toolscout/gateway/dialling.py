@@ -126,9 +126,10 @@ class Dialler:
         if isinstance(error, ConnectionClosedError | EOFError):
             detail = str(cause or "")
             return await pipes.why_closed() if pipes else Unavailable("it hung up", detail=detail)
+        detail = entry.redact(str(error))[:300]  # In this order, or half a secret would stay.
         if isinstance(error, MCPError):
-            return Unavailable(f"it answered with error {error.code}", detail=error.message[:300])
-        return Unavailable(f"it failed ({type(error).__name__})", detail=str(error)[:300])
+            return Unavailable(f"it answered with error {error.code}", detail=detail)
+        return Unavailable(f"it failed ({type(error).__name__})", detail=detail)
 
 
 def _leaf(error: BaseException) -> BaseException:

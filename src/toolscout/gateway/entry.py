@@ -40,6 +40,13 @@ class Entry:
     def redact(self, text: str) -> str:
         return redact(text, self.secrets)
 
+    def redact_json(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {self.redact(key): self.redact_json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [*map(self.redact_json, value)]
+        return self.redact(value) if isinstance(value, str) else value
+
 
 def secret_forms(values: Iterable[str]) -> frozenset[str]:
     """The values as a server might print them: whole, a line or a word at a time, or quoted."""

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
@@ -42,6 +43,9 @@ class EntryReader:
     def read(self, name: str) -> Entry:
         if not isinstance(self._fields, dict):
             raise InputError('expected an object with "command" or "url"')
+        for switch in ("enabled", "disabled"):
+            if not isinstance(self._fields.get(switch), bool | None):
+                raise InputError(f'"{switch}" must be true or false, without quotes')
         enabled = self._texts("enabled_tools")
         entry = Entry(
             name=name,
@@ -88,7 +92,7 @@ class EntryReader:
         usual = self._workspace if self._root == "servers" else None
         return replace(
             entry,
-            command=_with_home(command),
+            command=_with_home(command.strip()),
             args=tuple(args),
             env=env,
             cwd=self._workspace / _with_home(cwd) if cwd else usual,
@@ -126,8 +130,10 @@ class EntryReader:
         from dotenv import dotenv_values
 
         path = self._workspace / _with_home(location)
-        text = "" if path.is_file() and not path.stat().st_size else read_text(path)
-        values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size <= len("\r\n"):  # Blank, as a fresh one is.
+                return {}
+        values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
         return {name: value for name, value in values.items() if value is not None}
 
     def _text(self, key: str) -> str:
@@ -159,13 +165,14 @@ class EntryReader:
         return value if self._root == "mcp_servers" else self._variables.expand(value)
 
     def _seconds(self, key: str, default: float) -> float:
-        value = self._fields.get(key, default)
+        if (value := self._fields.get(key)) is None:
+            return default
         if (
             isinstance(value, bool)
             or not isinstance(value, int | float)
             or not 0 < value < math.inf
         ):
-            raise InputError(f'"{key}" must be a number of seconds above 0')
+            raise InputError(f'"{key}" must be a number of seconds above 0, without quotes')
         return float(value)
 
 

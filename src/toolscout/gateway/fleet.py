@@ -61,7 +61,7 @@ class Fleet:
     def unmatched(self) -> list[str]:
         listings = [one.listing for one in self.upstreams.values()]
         tools = [tool for listing in listings if listing for tool in listing.tools]
-        return self._policy.unmatched(tools) if all(listings) else []
+        return self._policy.unmatched(tools, complete=all(listings))
 
     async def run(self, *, after: Callable[[], Awaitable[object]] | None = None) -> None:
         """Keep every server connected, until cancelled.

@@ -27,7 +27,7 @@ from toolscout.gateway.entry import Entry
 from toolscout.gateway.failures import Disconnected, OutcomeUnknown, Unavailable
 from toolscout.gateway.listing import Listing, Shelf, read_listing, read_pages
 from toolscout.gateway.offers import Announce, Offers
-from toolscout.gateway.remote import refusal
+from toolscout.gateway.remote import refusal, was_resuming
 from toolscout.gateway.upstream import Upstream
 
 FIRST_RETRY_SECONDS = 1.0
@@ -123,7 +123,8 @@ class McpUpstream(Upstream):
             return await request.send(connection, method, params, input_schema)
         except (ConnectionClosedError, OAuthError) as error:
             cause = error if isinstance(error, OAuthError) else error.__cause__
-            if (refused := refusal(cause, self.entry, self._config)) is None:
+            refused = refusal(cause, self.entry, self._config)
+            if refused is None or request.begun or was_resuming(cause):
                 self._stale.set()
                 raise OutcomeUnknown("the connection ended before it answered") from None
             if isinstance(refused, Disconnected) and connection is self._connection:
@@ -133,7 +134,8 @@ class McpUpstream(Upstream):
             self._stale.set()
             raise refused from None
         except MCPError as error:
-            raise MCPError(error.code, self.entry.redact(error.message), error.data) from None
+            message, data = self.entry.redact(error.message), self.entry.redact_json(error.data)
+            raise MCPError(error.code, message, data) from None
         except (TimeoutError, anyio.get_cancelled_exc_class()) as error:
             self._stale.set()  # Listing again tells a slow tool from a hung server.
             if isinstance(error, TimeoutError):

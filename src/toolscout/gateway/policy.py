@@ -30,15 +30,19 @@ class Policy:
         """The permitted tools, with their examples."""
         return [self._with_examples(tool) for tool in tools if self._permits(tool, entry)]
 
-    def unmatched(self, tools: Sequence[Tool]) -> list[str]:
-        """What names no tool, which is likely a slip once every server is listed."""
+    def unmatched(self, tools: Sequence[Tool], *, complete: bool) -> list[str]:
+        """What names no tool, which is likely a slip if the tools are those of every server."""
+        servers = {tool.server for tool in tools}
         notes = [
             f"{flag} {pattern!r} matches no tool"
+            + ("" if complete else " of the servers that answered")
+            + (f"; for that server's tools, write '{pattern}__*'" if pattern in servers else "")
             for flag, patterns in (("--allow", self._allow), ("--deny", self._deny))
             for pattern in patterns
             if not any(_matches(tool, [pattern]) for tool in tools)
         ]
-        if unknown := sorted(self._examples.keys() - {n for tool in tools for n in names_of(tool)}):
+        unknown = sorted(self._examples.keys() - {n for tool in tools for n in names_of(tool)})
+        if unknown and complete:
             more = f" and {len(unknown) - 1} more" if len(unknown) > 1 else ""
             notes.append(f"the examples for {unknown[0]!r}{more} match no tool")
         return notes
@@ -63,8 +67,10 @@ def names_of(tool: Tool) -> tuple[str, str]:
 
 def _matches(tool: Tool, patterns: Sequence[str]) -> bool:
     own, qualified = (name.casefold() for name in names_of(tool))
+    as_configured = f"{tool.server}__{own}".casefold()  # With any space or slash in the server.
     for pattern in map(str.casefold, patterns):
         # Only a pattern with "__" is about servers: "git*" must not admit all of "github".
-        if fnmatchcase(own, pattern) or ("__" in pattern and fnmatchcase(qualified, pattern)):
+        names = (own, qualified, as_configured) if "__" in pattern else (own,)
+        if any(fnmatchcase(name, pattern) for name in names):
             return True
     return False

@@ -25,6 +25,8 @@ class Relay:
         self._seconds = seconds
         self._scope = anyio.CancelScope()
         self.questions = 0
+        self.begun = False
+        """Whether the server has answered one of its rounds, and so may have acted."""
 
     async def send(
         self, connection: Connection, method: str, params: Json, input_schema: Json | None
@@ -46,6 +48,7 @@ class Relay:
                     )
                     if not connection.stateless or result.get("resultType") != "input_required":
                         return result
+                    self.begun = True
                     answers = await self._answer(result)
                 raise MCPError(
                     types.INTERNAL_ERROR, f"The server asked for input {MAX_ROUNDS} times"

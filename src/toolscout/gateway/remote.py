@@ -1,8 +1,8 @@
 """The Streamable HTTP and SSE transports towards a server, and what their failures mean."""
 
 import shlex
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,9 @@ _CONNECT_SECONDS = 15
 class HttpStatus(httpx2.RequestError):
     """A refusal by HTTP rather than by MCP. The SDK would report it without its status."""
 
-    def __init__(self, status: int) -> None:
-        super().__init__(f"HTTP {status}")
-        self.status = status
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"HTTP {response.status_code}", request=response.request)
+        self.status = response.status_code
 
 
 class SessionLost(HttpStatus):
@@ -39,11 +39,7 @@ class WrongTransport(Unavailable):
 @asynccontextmanager
 async def open_remote(entry: Entry, *, sse: bool) -> AsyncIterator[tuple[Any, Any]]:
     if sse:
-        async with sse_client(
-            entry.url,
-            httpx_client_factory=lambda headers=None, timeout=None, auth=None: _client(entry),
-            max_sse_event_size=MAX_MESSAGE_BYTES,
-        ) as streams:
+        async with _open_sse(entry) as streams:
             yield streams
         return
     async with (
@@ -56,6 +52,32 @@ async def open_remote(entry: Entry, *, sse: bool) -> AsyncIterator[tuple[Any, An
         ) as streams,
     ):
         yield streams
+
+
+@asynccontextmanager
+async def _open_sse(entry: Entry) -> AsyncIterator[tuple[Any, Any]]:
+    """Ends when a message is refused. The SDK would stop sending and leave the caller waiting."""
+
+    async def end_with(error: HttpStatus) -> None:
+        raise error
+
+    def client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
+        return _client(entry, on_refused_post=lambda error: tasks.start_soon(end_with, error))
+
+    async with (
+        anyio.create_task_group() as tasks,
+        sse_client(
+            entry.url, httpx_client_factory=client, max_sse_event_size=MAX_MESSAGE_BYTES
+        ) as streams,
+    ):
+        yield streams
+
+
+def was_resuming(error: BaseException | None) -> bool:
+    """Whether it hit the attempt to pick up a cut answer, whose request had arrived."""
+    with suppress(RuntimeError):  # An error that belongs to no request.
+        return isinstance(error, httpx2.RequestError) and "last-event-id" in error.request.headers
+    return False
 
 
 def refusal(error: BaseException | None, entry: Entry, config: Path) -> Unavailable | None:
@@ -81,7 +103,9 @@ def refusal(error: BaseException | None, entry: Entry, config: Path) -> Unavaila
     return None
 
 
-def _client(entry: Entry) -> httpx2.AsyncClient:
+def _client(
+    entry: Entry, on_refused_post: Callable[[HttpStatus], object] | None = None
+) -> httpx2.AsyncClient:
     auth = auth_for(entry) if uses_oauth(entry) else None
 
     async def check(response: httpx2.Response) -> None:
@@ -91,11 +115,13 @@ def _client(entry: Entry) -> httpx2.AsyncClient:
             response.stream = _Bounded(response.stream)
         if status < 400 or (auth and (status == 401 or "www-authenticate" in headers)):
             return
+        if on_refused_post and _is_message(response.request):
+            on_refused_post(HttpStatus(response))
         # The protocol says 404 for a session that a restart lost; many servers say 400.
         if status in (400, 404) and "mcp-session-id" in response.request.headers:
-            raise SessionLost(status)
+            raise SessionLost(response)
         if status in (401, 403) or b'"jsonrpc"' not in await response.aread():
-            raise HttpStatus(status)
+            raise HttpStatus(response)
 
     return httpx2.AsyncClient(
         headers=dict(entry.headers),
@@ -105,6 +131,11 @@ def _client(entry: Entry) -> httpx2.AsyncClient:
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         event_hooks={"response": [check]},
     )
+
+
+def _is_message(request: httpx2.Request) -> bool:
+    """A login's requests go through the same client."""
+    return request.method == "POST" and b'"jsonrpc"' in request.read()
 
 
 class _Bounded(httpx2.AsyncByteStream):
