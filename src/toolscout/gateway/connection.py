@@ -29,6 +29,7 @@ class Connection:
     def __init__(self, dispatcher: JSONRPCDispatcher[Any]) -> None:
         self._dispatcher = dispatcher
         self.version = ""
+        self.ended = False
         self.server_name: object = None
         self._capabilities: Json = {}
 

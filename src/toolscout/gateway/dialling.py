@@ -73,8 +73,8 @@ class Dialler:
                     dispatcher: JSONRPCDispatcher[Any] = JSONRPCDispatcher(read, write)
                     alive = anyio.CancelScope(deadline=start.deadline)
                     start.deadline = float("inf")
-                    await tasks.start(self._pump, dispatcher, alive)
                     connection = Connection(dispatcher)
+                    await tasks.start(self._pump, dispatcher, connection, alive)
                     try:
                         with alive:
                             await connection.negotiate(discover=not self._older)
@@ -101,11 +101,13 @@ class Dialler:
     async def _pump(
         self,
         dispatcher: JSONRPCDispatcher[Any],
+        connection: Connection,
         alive: anyio.CancelScope,
         *,
         task_status: TaskStatus[None],
     ) -> None:
         await dispatcher.run(*self._handlers, task_status=task_status)
+        connection.ended = True
         alive.cancel()
 
     async def _explain(self, error: BaseException, pipes: Pipes | None) -> Unavailable:

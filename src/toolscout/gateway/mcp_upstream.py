@@ -90,6 +90,8 @@ class McpUpstream(Upstream):
         self._woken.set()
 
     async def wait_until_ready(self) -> None:
+        if self._connection and self._connection.ended:
+            await self._decided.wait()  # Finding out why takes a moment.
         if self.ready or self.entry.problem:
             return
         now = time.monotonic()
