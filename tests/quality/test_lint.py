@@ -180,7 +180,7 @@ def test_twins_are_reported_once(demo_catalog, tmp_path):
 
 @pytest.mark.parametrize("ranking", ["hybrid", "lexical"])
 def test_examples_are_held_out_when_they_are_tried(demo_catalog, ranking):
-    stray = Tool("zz9", "Calibrate a spectrometer", examples=["wake me for tomorrow's lunch"])
+    stray = Tool("zz9", "Calibrate a spectrometer", examples=["jot down my errands"])
     sound = Tool("zz8", "Polish a telescope mirror", examples=["polish my telescope"])
     with Index([*list(demo_catalog)[:30], stray, sound], ranking=ranking) as index:
         before = index.catalog

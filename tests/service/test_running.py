@@ -4,6 +4,7 @@ import http.client
 import json
 import signal
 import sys
+import time
 from contextlib import ExitStack, closing
 
 import httpx2
@@ -107,10 +108,15 @@ def test_a_store_keeps_changes_and_the_rate_is_limited(lexical, tmp_path):
 
 def test_bodies_in_progress_are_limited_together(api):
     search = {"query": "taxi " * 20}
-    with ExitStack() as uploads:
-        for _ in range(MAX_BYTES_IN_PROGRESS // MAX_LARGE_BODY):
-            uploads.enter_context(begin_upload(api, "/v1/tools", bytes(MAX_LARGE_BODY)))
-        eventually(lambda: api.post("/v1/search", json=search).status_code == 503)
+
+    def crowded_out():
+        with ExitStack() as uploads:
+            for _ in range(MAX_BYTES_IN_PROGRESS // MAX_LARGE_BODY):
+                uploads.enter_context(begin_upload(api, "/v1/tools", bytes(MAX_LARGE_BODY)))
+            time.sleep(0.5)  # Or the search may overtake an upload, which is then refused instead.
+            return api.post("/v1/search", json=search).status_code == 503
+
+    eventually(crowded_out)
     eventually(lambda: "toolscout_requests_in_progress 1.0" in api.get("/metrics").text)
     assert api.post("/v1/search", json=search).is_success
 

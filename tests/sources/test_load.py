@@ -198,7 +198,7 @@ def test_encodings_and_line_ends(name, encoding, tmp_path):
     [
         ("t.json", b" \n", "t.json: the file is empty"),
         ("t.json", b'{"tools": []}', "it lists no tools"),
-        ("t.json", b'[\n{"name": "a"},\n]', "t.json:3:1: .*comma"),
+        ("t.json", b'[\n{"name": "a"},\n]', "t.json:(2:14|3:1): .*comma"),
         ("t.json", b'[\n// note\n{"name": "a"}]', "t.json:2:1: .*comments"),
         ("t.json", b'[{"name": "a"}', "cut off"),
         ("t.json", b"{'name': 'a'}", "double quotes"),

@@ -15,7 +15,7 @@ def describe_tools(
     tools: Sequence[Tool], ranking: Ranking, vectors: Vectors | None
 ) -> dict[str, Any]:
     """Each tool's description, by its name."""
-    described = {}
+    described: dict[str, Any] = {}
     for step in _steps(tools):
         if vectors and isinstance(ranking, StoredRanking):
             described |= _recall(step, ranking, vectors)

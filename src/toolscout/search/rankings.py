@@ -113,4 +113,5 @@ class Rrf(Hybrid):
 def _reciprocal_ranks(scores: Floats) -> Floats:
     ranks = np.empty_like(scores)
     ranks[np.argsort(-scores, kind="stable")] = np.arange(1, len(scores) + 1)
-    return np.reciprocal(ranks + np.float32(_RRF_OFFSET))
+    ranks += _RRF_OFFSET
+    return np.reciprocal(ranks, out=ranks)
