@@ -7,8 +7,8 @@ import pytest
 
 from tests.gateway.hosts import Host, configure, events, found, plain, survivors
 from tests.support import assert_mistake, toolscout, write_json, write_lines
-from toolscout.gateway.check import host_lines
 from toolscout.gateway.config import read_config
+from toolscout.gateway.host_lines import host_lines
 
 
 def test_check_shows_states_saving_and_lines_that_work(tmp_path):
@@ -47,7 +47,7 @@ def test_a_huge_invalid_or_missing_list_costs_only_its_server(tmp_path):
         tattling=plain("tattling", env={"KEY": "hunter2-and-some-more"}),
         future=plain("version=2099-01-01"),
         hung=plain("hung", startup_timeout_sec=1),
-        one_string={"command": f"{plain()['command']} -V"},
+        absent={"command": "no-such-program --key hunter2"},
     )
     result = toolscout("gateway", "--config", config, "--check", "--json", "--deny", "good")
     assert result.returncode == 1 and "hunter" not in result.stdout
@@ -62,7 +62,7 @@ def test_a_huge_invalid_or_missing_list_costs_only_its_server(tmp_path):
         "tattling": "error -32042",
         "future": "unknown protocol",
         "hung": "within 1 s",
-        "one_string": 'move the arguments to "args"',
+        "absent": "'no-such-program' was not found",
     }.items():
         assert servers[name]["state"] == "failed" and cause in servers[name]["notes"][0]
 
@@ -78,6 +78,17 @@ def test_the_lines_pass_on_the_variables_in_each_hosts_way(tmp_path):
     codex.write_text('[mcp_servers.a]\nurl = "http://a.test"\nbearer_token_env_var = "KEY"')
     entry = tomllib.loads(host_lines(read_config(codex), []))["mcp_servers"]["toolscout"]
     assert "KEY" in entry["env_vars"] and entry["args"][-1] == str(codex)
+    assert entry["tool_timeout_sec"] > read_config(codex).entries[0].call_seconds
+
+
+def test_the_lines_for_an_http_gateway_name_the_token_and_do_not_hold_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOOLSCOUT_TOKEN", "hunter2-and-some-more")
+    lines = host_lines(read_config(configure(tmp_path, one=plain())), [], "0.0.0.0:9000")
+    assert json.loads(lines)["mcpServers"]["toolscout"] == {
+        "type": "http",
+        "url": "http://127.0.0.1:9000/mcp",
+        "headers": {"Authorization": "Bearer ${TOOLSCOUT_TOKEN}"},
+    }
 
 
 @pytest.mark.parametrize("command", ["list", "search", "eval"])

@@ -95,6 +95,28 @@ def test_the_variables_of_claude_code_and_cursor(tmp_path):
     assert [warning.split()[2] for warning in entry.warnings] == ["UNSET_2", "UNSET_3"]
 
 
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("npx -y 'a b' ${SPACED}", ["npx", "-y", "a b", "c d"]),
+        ("/no such/folder/server", ["/no such/folder/server"]),
+        ("/Users/o'brien/server", ["/Users/o'brien/server"]),
+    ],
+)
+def test_a_command_may_hold_its_arguments(tmp_path, monkeypatch, command, words):
+    monkeypatch.setenv("SPACED", "c d")
+    (entry,) = read_config(configure(tmp_path, one={"command": command, "args": ["z"]})).entries
+    assert [entry.command, *entry.args] == [*words, "z"]
+
+
+def test_a_file_of_user_settings_serves_the_open_project(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOOLSCOUT_WORKSPACE", str(tmp_path / "shop"))
+    text = json.dumps({"servers": {"a": {"command": "x", "args": ["${workspaceFolder}"]}}})
+    config = read_config(save(tmp_path / "User" / "mcp.json", text))
+    assert config.entries[0].args == (str(tmp_path / "shop"),)
+    assert config.needed == {"TOOLSCOUT_WORKSPACE": "${workspaceFolder}"}
+
+
 def test_claude_codes_home_file_adds_this_projects_servers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     projects = {

@@ -115,7 +115,7 @@ def command(
         settings=Settings(budget=budget, limit=limit, learn=learn),
     )
     if check:
-        _check(setup, as_json)
+        _check(setup, address, as_json)
     else:
         _serve(setup, address, allowed_hosts)
 
@@ -133,14 +133,15 @@ def _serve(setup: "Setup", address: str | None, allowed_hosts: tuple[str, ...]) 
     os._exit(0)
 
 
-def _check(setup: "Setup", as_json: bool) -> None:
+def _check(setup: "Setup", address: str | None, as_json: bool) -> None:
     import anyio
 
     from toolscout.gateway.app import inspect
-    from toolscout.gateway.check import check, host_lines
+    from toolscout.gateway.check import check
+    from toolscout.gateway.host_lines import host_lines
 
+    lines = host_lines(setup.config, _given_options(), address)
     report = anyio.run(inspect, setup, check)
-    lines = host_lines(setup.config, _given_options())
     if as_json:
         print_json(asdict(report) | {"host_lines": lines})
     else:

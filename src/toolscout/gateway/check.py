@@ -1,16 +1,10 @@
-"""What `gateway --check` finds, and the lines that put the gateway into a host."""
+"""What `gateway --check` finds."""
 
-import json
-import os
-import shutil
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from toolscout.catalog import Json
 from toolscout.gateway.app import Gateway
-from toolscout.gateway.config import Config
 from toolscout.gateway.failures import SEE_CHECK
 from toolscout.gateway.upstream import Upstream, summary
 from toolscout.session.entries import size
@@ -45,35 +39,6 @@ async def check(gateway: Gateway) -> Report:
         servers.append(ServerReport(name, "skipped", notes=[why]))
     notes = [*fleet.unmatched(), *gateway.desk.missing_core]
     return Report(servers, sum(server.tokens for server in servers), _tokens(listed), notes)
-
-
-def host_lines(config: Config, arguments: Sequence[str]) -> str:
-    """The gateway's entry, in the format of the file that it was given."""
-    # A host's PATH is seldom the shell's, so the command is given in full.
-    script = shutil.which("toolscout", path=str(Path(sys.executable).parent))
-    command, *args = [script] if script else [sys.executable, "-m", "toolscout"]
-    args += ["gateway", "--config", str(config.path), *arguments]
-    needed = dict(sorted(config.needed.items()))
-    if "TOOLSCOUT_HOME" in os.environ:
-        needed["TOOLSCOUT_HOME"] = None
-    if config.root == "mcp_servers":
-        fields = {"command": command, "args": args, "env_vars": [*needed]}
-        lines = (
-            f"{key} = {json.dumps(value, ensure_ascii=False)}"
-            for key, value in fields.items()
-            if value
-        )
-        return "\n".join(["[mcp_servers.toolscout]", *lines])
-    entry: Json = {"command": command, "args": args}
-    if config.root == "servers":
-        entry = {"type": "stdio", **entry}
-    # VS Code and Cursor fill these in; Claude Code hands its whole environment on.
-    if needed and (config.root == "servers" or ".cursor" in config.path.parts):
-        entry["env"] = {
-            name: f"${{input:{input_id}}}" if input_id else f"${{env:{name}}}"
-            for name, input_id in needed.items()
-        }
-    return json.dumps({config.root: {"toolscout": entry}}, indent=2, ensure_ascii=False)
 
 
 def _report(upstream: Upstream, gateway: Gateway) -> ServerReport:

@@ -16,6 +16,7 @@ from toolscout.gateway.variables import Variables
 from toolscout.sources.files import as_path, parse_json, read_text
 
 MAX_SERVERS = 500
+_WORKSPACE = "TOOLSCOUT_WORKSPACE"
 _ROOTS = ("mcpServers", "servers", "mcp_servers")
 _HOST_FOLDERS = (".vscode", ".cursor", ".codex")
 _USUAL_FILES = (
@@ -39,7 +40,7 @@ class Config:
     """In name order."""
     skipped: dict[str, str]
     """Why each entry that is not served is not."""
-    needed: dict[str, str | None]
+    needed: dict[str, str]
     """The environment variables that the file refers to; see `Variables.needed`."""
 
     def require(self, name: str) -> Entry:
@@ -57,11 +58,14 @@ def read_config(location: str | os.PathLike[str]) -> Config:
         _parse_toml(text, path) if path.suffix.lower() == ".toml" else _parse_json(text, path)
     )
     root, servers, document = _find_servers(document, path, text)
-    workspace = path.parent.parent if path.parent.name in _HOST_FOLDERS else path.parent
+    needed: dict[str, str] = {}
+    if (workspace := _project_of(path, root)) is None:
+        workspace = Path(os.environ.get(_WORKSPACE, "")).absolute()
+        if "${workspace" in text:
+            needed[_WORKSPACE] = "${workspaceFolder}"
     defaults = _input_defaults(document.get("inputs"))
     entries: list[Entry] = []
     skipped: dict[str, str] = {}
-    needed: dict[str, str | None] = {}
     for name, fields in sorted(servers.items()):
         if _is_switched_off(fields):
             skipped[name] = "switched off"
@@ -134,6 +138,16 @@ def _find_servers(document: Any, path: Path, text: str) -> tuple[str, Json, Json
             raise InputError(f'{path}:{_line_of(root, text)}: "{root}" must map names to servers')
         servers |= listed
     return root, servers, document
+
+
+def _project_of(path: Path, root: str) -> Path | None:
+    """None for a host's file of user settings, which serves whichever project is open."""
+    folder = path.parent
+    if folder.name in _HOST_FOLDERS:
+        home = os.path.expanduser("~")  # noqa: PTH111 - Path.home() can raise
+        return None if folder.parent.resolve() == Path(home).resolve() else folder.parent
+    is_vs_codes = folder.name == "User" or folder.parent.parts[-2:] == ("User", "profiles")
+    return None if root == "servers" and is_vs_codes else folder
 
 
 def _claude_project(projects: Any) -> Json:

@@ -79,7 +79,8 @@ class Desk:
         )
 
     async def list_tools(self) -> list[Json]:
-        if self._listed is None:
+        if self._listed is None and self._core:
+            await self._wait_for_first_lists()  # A name may be shared with a server yet to answer.
             await self._wait_for(self._core)
         if self._listed is None:  # Again, as another request may have got here first.
             core = filter(None, map(self._core_definition, self._core))
@@ -185,8 +186,7 @@ class Desk:
 
     def _core_definition(self, name: str) -> Json | None:
         if (tool := self._find(name)) is None:
-            nearest = did_you_mean(name, (tool.name for tool in self._fleet.catalog))
-            self.missing_core.append(f"--core {name!r} matches no permitted tool{nearest}")
+            self.missing_core.append(f"--core {name!r} {self._why_missing(name)}")
             log.warning("%s", self.missing_core[-1])
             return None
         alias = self._scout.view().alias(tool)
@@ -195,6 +195,14 @@ class Desk:
             return None
         self._pinned[alias] = names_of(tool)[1]
         return menu.pinned_tool(alias, tool, self._fleet.definition_of(tool))
+
+    def _why_missing(self, name: str) -> str:
+        catalog = self._fleet.catalog
+        if sharers := [tool.name for tool in catalog if tool.original_name == name]:
+            return f"is a tool of several servers; write {' or '.join(sharers)}"
+        if starting := [one.name for one in self._fleet.unlisted]:
+            return f"is left out until the next start, as {starting[0]} has listed no tools yet"
+        return f"matches no permitted tool{did_you_mean(name, (tool.name for tool in catalog))}"
 
     async def _wait_for(self, names: Sequence[str]) -> None:
         fleet = self._fleet
@@ -220,6 +228,7 @@ class Desk:
     def _unlisted_servers(self) -> Json:
         """Servers whose tools no search can find, each with the reason."""
         missing = [one for one in self._fleet.upstreams.values() if one.listing is None]
+        missing.sort(key=lambda one: one.failure is None)  # A failure has a remedy to tell.
         named = {u.name: u.trouble or "it is still starting" for u in missing[:_MOST_SERVERS_NAMED]}
         return named | {u.name: "not available" for u in missing[_MOST_SERVERS_NAMED:][:20]}
 

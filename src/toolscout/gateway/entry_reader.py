@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -27,6 +28,13 @@ _TYPES: dict[str, Transport] = {
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 _SECRET_FLAG = re.compile(r"--?[\w-]*(?:key|token|secret|password|header|auth)[\w-]*", re.I)
+_NOT_APPLIED = {
+    "headersHelper": 'put the values under "headers"',
+    **dict.fromkeys(
+        ("oauth", "auth", "scopes"),
+        "'toolscout login' registers its own client, with the scopes that the server suggests",
+    ),
+}
 _TOOLSCOUT = re.compile(r"toolscout(?:\.exe|[\[@=].*)?", re.I)
 
 
@@ -47,19 +55,23 @@ class EntryReader:
             if not isinstance(self._fields.get(switch), bool | None):
                 raise InputError(f'"{switch}" must be true or false, without quotes')
         enabled = self._texts("enabled_tools")
+        start = self._duration("startup_timeout_ms", START_SECONDS * 1000) / 1000
         entry = Entry(
             name=name,
             transport=self._transport(),
             description=text if isinstance(text := self._fields.get("description"), str) else "",
             enabled_tools=frozenset(enabled) if "enabled_tools" in self._fields else None,
             disabled_tools=frozenset(self._texts("disabled_tools")),
-            start_seconds=self._seconds("startup_timeout_sec", START_SECONDS),
-            call_seconds=self._seconds("tool_timeout_sec", CALL_SECONDS),
+            start_seconds=self._duration("startup_timeout_sec", start),
+            call_seconds=self._duration("tool_timeout_sec", CALL_SECONDS),
         )
         entry = self._local(entry) if entry.transport == "stdio" else self._remote(entry)
         warnings = [f"the variable {name} is not set" for name in self._variables.unset]
-        if "headersHelper" in self._fields:
-            warnings.append('"headersHelper" is not run; put the values under "headers"')
+        warnings += [
+            f'"{key}" is not applied; {instead}'
+            for key, instead in _NOT_APPLIED.items()
+            if key in self._fields
+        ]
         return replace(
             entry,
             secrets=secret_forms([*self._variables.values, *_secrets_in(entry)]),
@@ -81,22 +93,36 @@ class EntryReader:
         raise InputError(f'it needs "command", "url" or "openapi"{next(filter(None, guesses), "")}')
 
     def _local(self, entry: Entry) -> Entry:
-        command, args, cwd = self._text("command"), self._texts("args"), self._text("cwd")
-        passed = {name: self._variables.lookup(name) for name in self._texts("env_vars")}
+        # VS Code starts servers in the workspace; the others leave the folder as it is.
+        usual = self._workspace if self._root == "servers" else None
+        cwd = self._workspace / _with_home(given) if (given := self._text("cwd")) else usual
+        command, *args = *self._command(cwd or Path()), *self._texts("args")
+        passed = {name: self._variables.lookup(name) for name in self._passed_names()}
         env = {name: value for name, value in passed.items() if value is not None}
         env |= self._env_file() | self._mapping("env")
         self._variables.check_inputs()
-        if not command.strip():
+        if not command:
             raise InputError('"command" is missing or empty')
-        # VS Code starts servers in the workspace; the others leave the folder as it is.
-        usual = self._workspace if self._root == "servers" else None
-        return replace(
-            entry,
-            command=_with_home(command.strip()),
-            args=tuple(args),
-            env=env,
-            cwd=self._workspace / _with_home(cwd) if cwd else usual,
-        )
+        return replace(entry, command=command, args=tuple(args), env=env, cwd=cwd)
+
+    def _command(self, cwd: Path) -> list[str]:
+        """A program, whose path may hold spaces, or a whole command line, as Cursor writes it."""
+        whole = _with_home(self._text("command").strip())
+        if not whole or os.path.lexists(cwd / whole):
+            return [whole]
+        # Split first, so that a variable's value stays one word.
+        program, *args = (self._expand(word, "command") for word in _words(self._fields["command"]))
+        program = _with_home(program)
+        is_program = Path(program).name == program or os.path.lexists(cwd / program)
+        return [program, *args] if is_program else [whole]
+
+    def _passed_names(self) -> list[str]:
+        """Codex also writes one as `{name = "KEY", source = "local"}`."""
+        items = self._list("env_vars")
+        if any(isinstance(item, dict) and item.get("source", "local") != "local" for item in items):
+            raise InputError('"env_vars" can pass on only variables whose source is "local"')
+        names = (item.get("name") if isinstance(item, dict) else item for item in items)
+        return [self._expand(name, "env_vars") for name in names]
 
     def _remote(self, entry: Entry) -> Entry:
         url, spec = self._text("url").strip(), self._text("openapi")
@@ -143,10 +169,13 @@ class EntryReader:
         return self._expand(value or "", key)
 
     def _texts(self, key: str) -> list[str]:
+        return [self._expand(value, key) for value in self._list(key)]
+
+    def _list(self, key: str) -> list[Any]:
         values = self._fields.get(key) or []
         if not isinstance(values, list):
             raise InputError(f'"{key}" must be a list, as in ["one", "two"]')
-        return [self._expand(value, key) for value in values]
+        return values
 
     def _mapping(self, key: str) -> dict[str, str]:
         values = self._fields.get(key) or {}
@@ -164,7 +193,7 @@ class EntryReader:
         # Codex has no variables, so "${" is ordinary text there.
         return value if self._root == "mcp_servers" else self._variables.expand(value)
 
-    def _seconds(self, key: str, default: float) -> float:
+    def _duration(self, key: str, default: float) -> float:
         if (value := self._fields.get(key)) is None:
             return default
         if (
@@ -172,7 +201,8 @@ class EntryReader:
             or not isinstance(value, int | float)
             or not 0 < value < math.inf
         ):
-            raise InputError(f'"{key}" must be a number of seconds above 0, without quotes')
+            unit = "milliseconds" if key.endswith("_ms") else "seconds"
+            raise InputError(f'"{key}" must be a number of {unit} above 0, without quotes')
         return float(value)
 
 
@@ -186,6 +216,16 @@ def is_toolscout(fields: Any) -> bool:
         _TOOLSCOUT.fullmatch(PureWindowsPath(word.strip("'\"")).name) and following == "gateway"
         for word, following in pairwise(words)
     )
+
+
+def _words(line: str) -> list[str]:
+    lexer = shlex.shlex(line, posix=True)
+    # A backslash is Windows's path separator.
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    try:
+        return [*lexer]
+    except ValueError:  # A lone quote, as in /Users/o'brien/server.
+        return [line.strip()]
 
 
 def _is_web_address(url: str) -> bool:

@@ -62,9 +62,8 @@ class Http:
             await handle(scope, receive, send)
 
         settings = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
-        host = f"[{self._host}]" if ":" in self._host else self._host
         async with sessions.run():
-            log.info("listening on http://%s:%d%s", host, self._socket.getsockname()[1], PATH)
+            log.info("listening on %s", _url(self._host, self._socket.getsockname()[1]))
             await _Uvicorn(settings).serve([self._socket])
 
     def _refusal(self, scope: Scope) -> PlainTextResponse | None:
@@ -95,6 +94,16 @@ class _Uvicorn(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Signals are the gateway's, which has servers to stop."""
         yield
+
+
+def local_url(address: str) -> str:
+    """Where a host on this machine finds a gateway that listens on `address`."""
+    host, port = _parse(address)
+    return _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}{PATH}" if ":" in host else f"http://{host}:{port}{PATH}"
 
 
 def _parse(address: str) -> tuple[str, int]:

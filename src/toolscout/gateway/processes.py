@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import AsyncIterator
@@ -53,10 +52,7 @@ async def _start(entry: Entry) -> Process:
     try:
         process: Process = await _spawn(entry, env)
     except FileNotFoundError:
-        program, *rest = entry.command.split()
-        if rest and shutil.which(program):
-            remedy = 'move the arguments to "args"'
-            raise Unavailable('its "command" holds arguments', remedy) from None
+        program = entry.command.split()[0]  # What follows may be arguments, with a secret.
         raise Unavailable(
             f"its command {entry.redact(program)!r} was not found",
             "install it, or give its full path in the configuration",

@@ -24,8 +24,8 @@ class Variables:
             "pathSeparator": os.sep,
             "/": os.sep,
         }
-        self.needed: dict[str, str | None] = {}
-        """The environment variables asked for, each with the VS Code input that it stands for."""
+        self.needed: dict[str, str] = {}
+        """The environment variables asked for, each with what has VS Code or Cursor fill it in."""
         self.values: list[str] = []
         self.unset: list[str] = []
         self.missing_inputs: list[str] = []
@@ -34,7 +34,7 @@ class Variables:
         return _VARIABLE.sub(self._replace, text)
 
     def lookup(self, name: str, stands_for: str | None = None) -> str | None:
-        self.needed[name] = stands_for
+        self.needed[name] = stands_for or f"${{env:{name}}}"
         value = os.environ.get(name)
         if value and name not in ("HOME", "USERPROFILE", "PATH", "PWD"):
             self.values.append(value)
@@ -50,7 +50,7 @@ class Variables:
         if match[1] in self._places:
             return self._places[match[1]]
         if kind == "input" and name:
-            value = self.lookup(input_variable(name), name) or self._input_defaults.get(name)
+            value = self.lookup(input_variable(name), match[0]) or self._input_defaults.get(name)
             if value is None:
                 self.missing_inputs.append(name)
             return value or ""
