@@ -16,7 +16,7 @@ HOST = "127.0.0.1"
 _SLOTS = 16384
 
 
-def eventually(condition, seconds=20):
+def eventually(condition, seconds=60):
     """The first true result of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -99,7 +99,7 @@ class RedisServer:
         try:
             with self.client() as client:
                 return client.ping()
-        except redis.ConnectionError:
+        except (redis.ConnectionError, redis.TimeoutError):
             return False
 
     def _serve_tls(self, folder):
@@ -132,6 +132,30 @@ def cluster_of_three(folder, **options):
                 client.execute_command("CLUSTER", "MEET", HOST, other.port, other.bus_port)
         eventually(lambda: all(c.cluster("INFO")["cluster_state"] == "ok" for c in clients))
         yield nodes
+
+
+@contextmanager
+def standby_for(primary, folder):
+    """A Cluster node that replicates `primary`. Gives `fail_over`, which kills that for good."""
+    with (
+        RedisServer(folder, cluster_enabled="yes") as standby,
+        standby.client() as client,
+        primary.client() as source,
+    ):
+        source.config_set("repl-diskless-sync-delay", 0)
+        client.execute_command("CLUSTER", "MEET", HOST, primary.port, primary.bus_port)
+        eventually(lambda: client.cluster("INFO")["cluster_state"] == "ok")
+        client.execute_command("CLUSTER", "REPLICATE", source.execute_command("CLUSTER", "MYID"))
+
+        def fail_over():
+            written = source.info()["master_repl_offset"]
+            eventually(lambda: client.info()["master_link_status"] == "up")
+            eventually(lambda: client.info()["slave_repl_offset"] >= written)
+            primary.kill()
+            # Not by election, whose short timeout would also depose nodes on a busy machine.
+            client.execute_command("CLUSTER", "FAILOVER", "TAKEOVER")
+
+        yield fail_over
 
 
 @pytest.fixture(scope="session")

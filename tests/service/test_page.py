@@ -66,7 +66,7 @@ def test_marking_the_right_tool_moves_it_up(api, page):
 def test_browsing_with_the_keyboard(api, page):
     page.goto(f"{api.url}/#tools")
     expect(page.locator("details")).to_have_count(len(TOOLS))
-    page.keyboard.type("forecast")
+    page.keyboard.insert_text("forecast")
     expect(page.locator("details")).to_have_count(1)
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")

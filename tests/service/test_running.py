@@ -2,20 +2,34 @@
 
 import http.client
 import json
+import re
 import signal
 import sys
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from select import select
 
 import httpx2
 import pytest
 
+from tests.embedders.test_hosted import embeddings
+from tests.mock_endpoint import endpoint, refusal
 from tests.redis_servers import eventually
-from tests.service.running import ADMIN_TOKEN, TOKEN, TOKENS, assert_refused, bearer, serving
+from tests.service.running import (
+    ADMIN_TOKEN,
+    TOKEN,
+    TOKENS,
+    assert_refused,
+    bearer,
+    hit_names,
+    serving,
+)
 from tests.support import assert_mistake, toolscout
 from toolscout.service.limits import MAX_BYTES_IN_PROGRESS, MAX_LARGE_BODY
 
 NEW = {"tools": [{"name": "new"}]}
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGTERM to catch")
 
 
 @pytest.fixture
@@ -25,7 +39,7 @@ def lexical(tools_file):
 
 def begin_upload(api, path, body):
     """A connection that has sent all of a request but its last byte."""
-    connection = http.client.HTTPConnection("127.0.0.1", api.port, timeout=30)
+    connection = http.client.HTTPConnection("127.0.0.1", api.port, timeout=120)
     headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
     connection.request("POST", path, body[:-1], headers)
     return closing(connection)
@@ -107,31 +121,53 @@ def test_a_store_keeps_changes_and_the_rate_is_limited(lexical, tmp_path):
 
 
 def test_bodies_in_progress_are_limited_together(api):
-    search = {"query": "taxi " * 20}
-
-    def crowded_out():
-        with ExitStack() as uploads:
-            for _ in range(MAX_BYTES_IN_PROGRESS // MAX_LARGE_BODY):
-                uploads.enter_context(begin_upload(api, "/v1/tools", bytes(MAX_LARGE_BODY)))
-            time.sleep(0.5)  # Or the search may overtake an upload, which is then refused instead.
-            return api.post("/v1/search", json=search).status_code == 503
-
-    eventually(crowded_out)
-    eventually(lambda: "toolscout_requests_in_progress 1.0" in api.get("/metrics").text)
-    assert api.post("/v1/search", json=search).is_success
+    with ExitStack() as stack:
+        uploads = [
+            stack.enter_context(begin_upload(api, "/v1/tools", bytes(MAX_LARGE_BODY)))
+            for _ in range(MAX_BYTES_IN_PROGRESS // MAX_LARGE_BODY + 1)
+        ]
+        [refused, *_] = eventually(lambda: select([each.sock for each in uploads], [], [], 0)[0])
+        assert refused.recv(12) == b"HTTP/1.1 503"
+    eventually(lambda: others_in_progress(api) == 0)
+    assert api.post("/v1/search", json={"query": "taxi " * 20}).is_success
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGTERM to catch")
-def test_shutdown_drains_and_finishes_what_has_begun(lexical):
+@posix_only
+def test_shutdown_finishes_what_has_begun(lexical):
     body = b'{"query": "taxi"}'
-    with serving(*lexical, "--drain", 2) as api, begin_upload(api, "/v1/search", body) as slow:
+    with serving(*lexical, "--drain", 1) as api, begin_upload(api, "/v1/search", body) as slow:
+        eventually(lambda: others_in_progress(api) == 1)
         api.process.send_signal(signal.SIGTERM)
-        eventually(lambda: api.get("/readyz").status_code == 503)
-        assert api.post("/v1/search", json={"query": "taxi"}).headers["Connection"] == "close"
         eventually(lambda: not is_listening(api))
         slow.send(body[-1:])
         assert json.load(slow.getresponse())["hits"][0]["tool"]["name"] == "book_taxi"
-        assert api.process.wait(30) == 0
+        assert api.process.wait(60) == 0
+
+
+@posix_only
+def test_a_replica_drains_and_a_stuck_model_cannot_keep_it_alive(tools_file):
+    with (
+        endpoint(embeddings) as model,
+        ThreadPoolExecutor(1) as pool,
+        serving("--tools", tools_file, "--model", model.url, "--drain", 3600) as api,
+    ):
+        api.process.send_signal(signal.SIGTERM)
+        eventually(lambda: api.get("/readyz").status_code == 503)
+        served = api.post("/v1/search", json={"query": "book a taxi"})
+        assert (hit_names(served)[0], served.headers["Connection"]) == ("book_taxi", "close")
+
+        model.answer = lambda body: refusal(429, headers={"Retry-After": 100})
+        stuck = pool.submit(api.post, "/v1/search", json={"query": "stuck"})
+        eventually(lambda: "stuck" in model.posts[-1].body["input"])
+        api.process.send_signal(signal.SIGTERM)
+        assert_refused(stuck.result(), 503, "stopped before")
+        assert api.process.wait(60) == 0
+
+
+def others_in_progress(api):
+    return (
+        float(re.search(r"\ntoolscout_requests_in_progress (.*)", api.get("/metrics").text)[1]) - 1
+    )
 
 
 def is_listening(api):

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +11,8 @@ from tests.stores.support import TOOLS, Words, held
 from tests.support import assert_mistake, names, toolscout, write_json
 from toolscout import Catalog, Index, Tool
 from toolscout.errors import InputError, ToolscoutWarning
+from toolscout.search.fleet.catalogs import published_catalog
+from toolscout.stores import open_store
 
 everywhere = pytest.mark.parametrize(
     "location", ["sqlite", "redis_server", "redis_cluster"], indirect=True
@@ -40,6 +43,18 @@ def test_concurrent_changes_are_all_kept(replica, location):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(add, range(3)))
     assert len(replica(location).catalog) == 18
+
+
+@everywhere
+def test_a_replica_never_has_half_of_a_change(replica, location):
+    # Each is longer than one read from Redis.
+    versions = [[Tool(f"tool_{n}", f"version {v}") for n in range(600)] for v in range(6)]
+    publisher = replica(location, versions[0], shared=True, ranking="lexical", model=None)
+    with closing(open_store(location)) as store, ThreadPoolExecutor(1) as pool:
+        publishing = pool.submit(lambda: [publisher.replace(each) for each in versions[1:]])
+        while not publishing.done():
+            assert len({tool.description for tool in published_catalog(store)}) == 1
+        publishing.result()
 
 
 @everywhere
@@ -77,7 +92,9 @@ def test_replicas_that_start_together_embed_each_text_once(replica, redis_server
     assert len(seen) == len(set(seen))
 
 
-def test_the_query_cache_shares_vectors_and_never_hits(replica, redis_server):
+def test_the_query_cache_shares_vectors_and_never_hits(replica, redis_server, monkeypatch):
+    # On a busy machine, a late answer would count as a miss.
+    monkeypatch.setattr("toolscout.stores.redis.connection._SEARCH_TIMEOUT", 60)
     url, twin, other = redis_server.url(namespace="cached"), Words(), Words("other")
     assert names(replica(url, TOOLS).search("a taxi please", 1)) == ["book_taxi"]
     hits = replica(url, model=twin).search("a taxi please", allow=lambda t: t.server == "post")

@@ -11,8 +11,8 @@ from toolscout.errors import InputError, StoreError
 CHANCE = random.Random(0)
 WORDS = [f"w{number}" for number in range(200)]
 MANY = [
-    Tool(f"t{n}", " ".join(CHANCE.sample(WORDS, 4)), category="common" if n % 200 else "rare")
-    for n in range(700)
+    Tool(f"t{n}", " ".join(CHANCE.sample(WORDS, 4)), category=label, server=label)
+    for n, label in enumerate("common" if n % 200 else "rare" for n in range(700))
 ]
 QUERIES = [" ".join(CHANCE.sample(WORDS, 3)) for _ in range(15)]
 
@@ -35,6 +35,7 @@ def test_the_graph_gives_the_exact_hits_and_follows_changes(replica, location, r
         assert names(found) == names(wanted)
         assert [hit.score for hit in found] == pytest.approx([h.score for h in wanted], abs=1e-3)
         assert len(index.search(query, 10, category="rare")) == 4
+        assert len(index.search(query, 10, server="rare")) == 4
     index.replace([*MANY[:600], TOOLS[0]])
     assert names(index.search("book a taxi", 1)) == ["book_taxi"]
     eventually(lambda: from_graph(index, "book a taxi"))

@@ -114,6 +114,10 @@ def command(
         stack.callback(service.close)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         Server(service, drain=drain, on_ready=lambda: _announce(index, url)).run([listener])
+        if service.cut_short:
+            note("warning: stopped before every request was answered")
+            # Python would wait for their threads, which a model can hold up for minutes.
+            os._exit(0)
 
 
 def _default_threads(backend: Backend) -> int:

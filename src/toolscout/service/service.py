@@ -50,6 +50,8 @@ class Service:
         self.changing = Lane(1)
         self.linting = Lane(1)
         self.draining = False
+        self.cut_short = False
+        """Whether the shutdown gave up on a request, whose work may still be running."""
 
     def close(self) -> None:
         for lane in (self.searching, self.storing, self.changing, self.linting):

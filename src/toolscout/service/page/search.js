@@ -153,6 +153,8 @@ byId("query").addEventListener("input", searchSoon);
 byId("missed-tool").addEventListener("input", suggestSoon);
 onSubmit("ask", searchSoon.now);
 onSubmit("missed", () => {
+  // A late suggestion would clear the error that marking may show.
   suggestSoon.cancel();
+  cancel("suggest");
   mark(byId("missed-tool").value.trim());
 });

@@ -1,5 +1,6 @@
 """Routes that check the rate, the token and the size before a body is parsed."""
 
+import asyncio
 import json
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -12,7 +13,7 @@ from starlette.responses import Response
 from toolscout.errors import InputError
 from toolscout.formats.plain import TOO_DEEP, plain
 from toolscout.service.limits import MAX_SMALL_BODY
-from toolscout.service.replies import Refusal
+from toolscout.service.replies import RETRY_SOON, Refusal
 from toolscout.service.service import service_of
 from toolscout.service.shapes import Error
 
@@ -44,8 +45,14 @@ def guarded_router(tag: str, *, admin: bool = False, max_bytes: int = MAX_SMALL_
                 service = service_of(request)
                 service.limits.check_rate(request.client.host if request.client else "")
                 service.access.check_token(request.headers, admin=admin)
-                async with service.limits.admit(request, max_bytes) as body:
-                    return await handle(_Received(request, bytes(body)))
+                try:
+                    async with service.limits.admit(request, max_bytes) as body:
+                        return await handle(_Received(request, bytes(body)))
+                except asyncio.CancelledError:
+                    # Only a shutdown that can wait no longer cancels a request.
+                    service.cut_short = True
+                    message = "the replica stopped before it had an answer; send the request again"
+                    raise Refusal(503, message, RETRY_SOON) from None
 
             return guarded
 

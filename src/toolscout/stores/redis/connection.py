@@ -4,6 +4,7 @@ No command is sent twice: a write whose reply was lost may have been applied.
 """
 
 import math
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 
 from redis import Redis, RedisCluster, exceptions
 from redis.backoff import NoBackoff
+from redis.cluster import ClusterNode
 from redis.retry import Retry
 
 from toolscout.errors import InputError, StoreError
@@ -30,12 +32,13 @@ class Connection:
         self.address = address
         self._failed_at = self._answered_at = -math.inf
         self._closed = False
+        self._hurried: Client = None
+        self._opening = threading.Lock()
         with self._translating():
-            clustered = self._is_cluster()
-            if clustered and address.db:
+            self._clustered = self._is_cluster()
+            if self._clustered and address.db:
                 raise InputError("a Cluster has no numbered databases; use ?namespace= instead")
-            self._client = self._open(clustered, address.timeout)
-            self._hurried = self._open(clustered, min(address.timeout, _SEARCH_TIMEOUT))
+            self._client = self._open(self._clustered, address.timeout)
 
     def key(self, *parts: str) -> str:
         return ":".join(("toolscout", self.address.namespace, *parts))
@@ -53,8 +56,12 @@ class Connection:
     @contextmanager
     def hurrying(self) -> Iterator[Client]:
         """For what a search can spare. After a failure, it fails at once until Redis answers."""
-        if self._failed_at + _REST_SECONDS > self._answered_at:
-            raise StoreError(f"{self.address.label} failed a moment ago")
+        with self._opening:
+            if self._failed_at + _REST_SECONDS > self._answered_at:
+                raise StoreError(f"{self.address.label} failed a moment ago")
+            if self._hurried is None:
+                with self._translating():
+                    self._hurried = self._open_hurried()
         with self._translating():
             yield self._hurried
 
@@ -66,7 +73,8 @@ class Connection:
     def close(self) -> None:
         self._closed = True
         self._client.close()
-        self._hurried.close()
+        if self._hurried is not None:
+            self._hurried.close()
 
     def _is_cluster(self) -> bool:
         with self._open(False, self.address.timeout) as client:
@@ -77,7 +85,14 @@ class Connection:
                 return False
             return True
 
-    def _open(self, clustered: bool, timeout: float) -> Client:
+    def _open_hurried(self) -> Client:
+        """Opened late, so that a Cluster that is too slow for a search cannot fail the start."""
+        # By now, a failover may have replaced the node that the URL names.
+        known = self._client.get_nodes() if self._clustered else []
+        nodes = [ClusterNode(node.host, node.port) for node in known]  # type: ignore[no-untyped-call]
+        return self._open(self._clustered, min(self.address.timeout, _SEARCH_TIMEOUT), *nodes)
+
+    def _open(self, clustered: bool, timeout: float, *nodes: ClusterNode) -> Client:
         options: dict[str, Any] = self.address.client_options | {
             "socket_timeout": timeout,
             "socket_connect_timeout": timeout,
@@ -87,7 +102,7 @@ class Connection:
         }
         if clustered:
             # The URL's name may be the only one that survives a restart of every node.
-            return RedisCluster(**options, dynamic_startup_nodes=False)
+            return RedisCluster(**options, startup_nodes=list(nodes), dynamic_startup_nodes=False)
         return Redis(**options, db=self.address.db)
 
     @contextmanager
@@ -99,8 +114,9 @@ class Connection:
         except _FAILURES as error:
             self._failed_at = time.monotonic()
             reason = " ".join(str(error).split()).rstrip(".")[:200]
+            remedy = _remedy(error, has_answered=math.isfinite(self._answered_at))
             raise StoreError(
-                f"cannot use the store {self.address.label}: {reason}; {_remedy(error)}"
+                f"cannot use the store {self.address.label}: {reason}; {remedy}"
             ) from error
 
 
@@ -108,15 +124,17 @@ def milliseconds(seconds: float) -> int:
     return max(math.ceil(seconds * 1000), 1)
 
 
-def _remedy(error: Exception) -> str:
+def _remedy(error: Exception, *, has_answered: bool) -> str:
     if isinstance(error, exceptions.AuthenticationError):
         return "check the user and the password"
-    if isinstance(error, exceptions.NoPermissionError):
-        return "allow this user scripts and the keys toolscout:*"
+    if isinstance(error, exceptions.NoPermissionError) or "ACL failure" in str(error):
+        return "give this user the rights that docs/redis.md lists"
     if isinstance(error, exceptions.OutOfMemoryError):
         return "give Redis more memory"
     if isinstance(error, exceptions.ReadOnlyError):
         return "name the primary in the URL"
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return "name its authority's certificate with ?ssl_ca_certs=FILE"
+    if has_answered:
+        return "check Redis, and try again"
     return "check that Redis runs there, and whether it needs rediss://"

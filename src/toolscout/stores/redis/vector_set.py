@@ -18,7 +18,13 @@ _ELEMENTS_PER_SCAN = 5000
 _BUILD_EFFORT = 200
 
 _NAMES = "local vectors, members, version, lease = unpack(KEYS)"
-_SUPPORTED = "return type(redis.pcall('VCARD', KEYS[1])) == 'number'"
+# Any other error, such as a missing right, is raised.
+_SUPPORTED = """
+local size = redis.pcall('VCARD', KEYS[1])
+if type(size) == 'number' then return 1 end
+if string.find(string.lower(size.err), 'unknown') then return 0 end
+return size
+"""
 _BEGIN = f"""{_NAMES}
 if redis.call('GET', version) == ARGV[2] then return 0 end
 if not redis.call('SET', lease, ARGV[1], 'NX', 'EX', {_LEASE_SECONDS}) then return 0 end
