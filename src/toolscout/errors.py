@@ -1,6 +1,7 @@
 """What toolscout raises. Every message is one line that gives the cause and the fix."""
 
 import difflib
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -23,6 +24,10 @@ class StoreError(ToolscoutError):
 
 class ToolscoutWarning(UserWarning):
     """Work went on, but something was left out or is degraded."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ToolscoutWarning, stacklevel=2)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

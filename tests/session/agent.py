@@ -4,7 +4,7 @@ import json
 
 from tests.session.provider import HISTORY, Provider
 from toolscout import Session, Tool
-from toolscout.formats.wire import plain, walk
+from toolscout.formats.values import all_dumped, walk
 
 WIRES = ["anthropic", "openai-chat", "openai-responses", "gemini"]
 MODES = [(wire, False) for wire in WIRES] + [("anthropic", True), ("openai-responses", True)]
@@ -124,4 +124,4 @@ class Agent:
         self.session.compacted(self.messages)
 
     def seen(self):
-        return Told(plain(self.messages))
+        return Told(all_dumped(self.messages))

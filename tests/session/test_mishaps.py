@@ -6,7 +6,7 @@ import pytest
 from google.genai.types import GenerateContentResponse
 
 from tests.session.agent import Agent, Told, call
-from toolscout import InputError, Session
+from toolscout import Index, InputError, Session, Tool
 
 
 async def never(tool):
@@ -91,3 +91,20 @@ def test_a_call_that_gemini_dropped_is_asked_for_again_but_not_for_ever(index, r
     assert "nothing was run" in Told(agent.session.finish({}))["error"]
     assert agent.session.respond(reply) != []
     assert agent.session.respond(reply) == []
+
+
+def test_a_core_tool_is_declared_in_a_form_that_its_provider_takes():
+    parameters = {"$top": {"type": "integer"}, "tags": {"type": ["array", "null"]}}
+    schema = {"type": "object", "properties": parameters, "required": ["$top"]}
+    index = Index([Tool("list_mail", "List mail.", schema)], ranking="lexical")
+    loosened = {"tags": {"type": ["array", "null"], "items": {}}}
+
+    declared = Session(index, "openai-chat", core=["list_mail"]).tools[0]["function"]["parameters"]
+    assert declared["properties"] == parameters | loosened
+
+    session = Session(index, "anthropic", core=["list_mail"])
+    declared = session.tools[0]["input_schema"]
+    assert (declared["properties"], declared["required"]) == (loosened, [])
+    assert '"required": ["$top"]' in declared["description"]
+    use = {"type": "tool_use", "id": "1", "name": "list_mail", "input": {"$top": 3}}
+    assert [call.arguments for call in session.begin({"content": [use]})] == [{"$top": 3}]

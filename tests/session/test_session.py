@@ -108,7 +108,7 @@ class Driver(pydantic.BaseModel):
     ("result", "expected"),
     [
         ("그대로", ["그대로"]),
-        ("lone \ud800", ["lone ?"]),
+        ("lone \ud800", ["lone \ufffd"]),
         (None, ["(no output)"]),
         (" ", ["(no output)"]),
         (0, ["0"]),

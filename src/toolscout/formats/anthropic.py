@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolscout.catalog import Json
-from toolscout.formats.wire import Answer, Call, Definition, Image, Wire, of_type, since_last
+from toolscout.formats.declarable import without_refused_parameters
+from toolscout.formats.values import of_type, since_last
+from toolscout.formats.wire import Answer, Call, Definition, Image, Wire
 
 _STOPPED_MIDWAY = ("max_tokens", "model_context_window_exceeded", "refusal")
 
@@ -15,7 +17,11 @@ class Anthropic(Wire):
 
     def tools(self, definitions: Sequence[Definition]) -> list[Json]:
         return [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": without_refused_parameters(tool.input_schema),
+            }
             for tool in definitions
         ]
 

@@ -6,13 +6,14 @@ from typing import Any
 
 from toolscout.catalog import Json, Tool
 from toolscout.errors import InputError
-from toolscout.formats.plain import MAX_DEPTH, TOO_DEEP, plain, unwrap
+from toolscout.formats.plain import MAX_DEPTH, TOO_DEEP, plain
 from toolscout.formats.schema import (
     is_sketch,
     json_type,
     normalize_input_schema,
     normalize_output_schema,
 )
+from toolscout.formats.values import dumped
 
 MAX_TOOLS = 1_000_000
 TOO_MANY = f"more than {MAX_TOOLS:,} tools; split the catalog"
@@ -52,7 +53,7 @@ def find_definitions(
     """Each definition inside lists, results and namespaces, with the server that holds it."""
     if _depth > MAX_DEPTH:
         raise InputError(TOO_DEEP)
-    value = unwrap(value)
+    value = dumped(value)
     if isinstance(value, Mapping):
         value = value if isinstance(value, dict) else dict(value)
         key = next((key for key in _GROUP_KEYS if key in value and _is_group(value[key])), None)
@@ -69,7 +70,7 @@ def find_definitions(
 
 
 def read_tool(definition: Any, server: str | None = None) -> Tool:
-    definition = _without_envelope(plain(unwrap(definition)))
+    definition = _without_envelope(plain(dumped(definition)))
     if not isinstance(definition, dict):
         shown = json.dumps(definition, ensure_ascii=False)[:40]
         raise InputError(f"expected a tool definition, got {shown}")
@@ -114,7 +115,7 @@ def has_schema(definition: Any) -> bool:
 
 def is_one_page(value: Any) -> bool:
     """Whether this is a `tools/list` result that says that more tools follow."""
-    value = unwrap(value)
+    value = dumped(value)
     result = value.get("result", value) if isinstance(value, dict) else None
     return isinstance(result, dict) and result.get("nextCursor") is not None
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolscout.catalog import Json
-from toolscout.formats.wire import Answer, Call, Definition, Image, Wire, of_type, since_last
+from toolscout.formats.values import of_type, since_last
+from toolscout.formats.wire import Answer, Call, Definition, Image, Wire
 
 
 class OpenAIResponses(Wire):

@@ -11,13 +11,6 @@ MAX_DEPTH = 100
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 
 
-def unwrap(value: Any) -> Any:
-    """An SDK's object as the JSON that it stands for; anything else as it is."""
-    if hasattr(value, "model_dump") and not isinstance(value, type):
-        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return value
-
-
 def plain(value: Any, *, default: Callable[[Any], Any] | None = None) -> Any:
     """A copy that is proven to be JSON, and that the caller's later edits cannot reach."""
     check_depth(value)

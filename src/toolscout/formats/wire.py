@@ -1,15 +1,11 @@
 """What a conversation is made of on every provider, and what each provider's module supplies."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from toolscout.catalog import Json
-
-_REFUSED_AT_ROOT = ("allOf", "anyOf", "oneOf", "not", "enum", "const")
-_PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,67 +101,3 @@ class Wire(ABC):
     def in_context(self, messages: Sequence[Any]) -> Sequence[Any]:
         """The messages that the provider still shows to the model."""
         return messages
-
-
-def plain(value: Any) -> Any:
-    """An SDK's objects as the JSON values that they stand for."""
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)
-    if isinstance(value, Mapping):
-        return {key: plain(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(member) for member in value]
-    return value
-
-
-def walk(value: Any) -> Iterator[Any]:
-    """A JSON value and everything inside it, at any depth."""
-    waiting = [value]
-    while waiting:
-        yield (value := waiting.pop())
-        if isinstance(value, dict):
-            waiting += value.values()
-        elif isinstance(value, list | tuple):
-            waiting += value
-
-
-def of_type(value: Any, *types: str) -> Iterator[Json]:
-    return (node for node in walk(value) if isinstance(node, dict) and node.get("type") in types)
-
-
-def since_last(messages: Sequence[Any], block_type: str) -> Sequence[Any]:
-    """The messages from the last one that holds such a block; all of them if none does."""
-    marked = [place for place, message in enumerate(messages) if any(of_type(message, block_type))]
-    return messages[marked[-1] :] if marked else messages
-
-
-def is_declarable(schema: Json) -> bool:
-    """Whether providers take this schema unchanged. One that they refuse fails every request."""
-    return (
-        schema.get("type") == "object"
-        and not any(keyword in schema for keyword in _REFUSED_AT_ROOT)
-        and all(_PROPERTY_NAME.fullmatch(name) for name in _properties(schema))
-        and all("items" in array for array in of_type(schema, "array"))
-    )
-
-
-def declarable(schema: Json) -> Json:
-    """The schema, loosened where providers refuse it. Calls are checked against the original."""
-    if is_declarable(schema):
-        return schema
-    properties: Json = {}
-    for keyword in ("allOf", "anyOf", "oneOf"):
-        for branch in branches if isinstance(branches := schema.get(keyword), list) else ():
-            properties |= _properties(branch)
-    loose: Json = plain(
-        {key: value for key, value in schema.items() if key not in _REFUSED_AT_ROOT}
-        | {"type": "object", "properties": properties | _properties(schema)}
-    )
-    for array in of_type(loose, "array"):
-        array.setdefault("items", {})
-    return loose
-
-
-def _properties(schema: Any) -> Json:
-    properties = schema.get("properties") if isinstance(schema, dict) else None
-    return properties if isinstance(properties, dict) else {}

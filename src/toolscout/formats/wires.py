@@ -34,7 +34,7 @@ def read_response(name: str, response: Any) -> tuple[list[Call], bool]:
     """A response's calls, and whether the provider dropped earlier messages before writing it."""
     wire = WIRES[name]
     advice = "pass the provider's whole response, as the SDK's object or its JSON dict"
-    # Unlike `plain`, this keeps nulls, which matter inside arguments.
+    # Unlike `dumped`, this keeps nulls, which matter inside arguments.
     if hasattr(response, "model_dump"):
         response = response.model_dump(mode="json", by_alias=True, warnings=False)
     if not isinstance(response, dict):

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Unpack
 
 from toolscout.catalog import Json, Tool
-from toolscout.errors import needs_extra
-from toolscout.formats.wire import Answer, Definition, plain
+from toolscout.errors import needs_extra, warn
+from toolscout.formats.values import all_dumped
+from toolscout.formats.wire import Answer, Definition
 from toolscout.integrations._step import meta_tools
 from toolscout.integrations._toolbox import Options, Toolbox, name_taken
-from toolscout.session.context import warn
 from toolscout.session.events import ToolCall
 from toolscout.session.meta import RESERVED, SEARCH_TOOLS
 
@@ -107,5 +107,5 @@ class _ToolSearch(CatalogTransform):
 
 
 def _convert(tool: ServedTool) -> Tool:
-    annotations = plain(tool.annotations) or {}
+    annotations = all_dumped(tool.annotations) or {}
     return Tool(tool.name, tool.description or "", tool.parameters, annotations=annotations)

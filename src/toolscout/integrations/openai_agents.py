@@ -8,7 +8,8 @@ from typing import Any, TypeGuard, TypeVar, Unpack
 
 from toolscout.catalog import Json, Tool
 from toolscout.errors import InputError, needs_extra
-from toolscout.formats.wire import Definition, plain
+from toolscout.formats.values import all_dumped
+from toolscout.formats.wire import Definition
 from toolscout.integrations._mark import MARK, marked, notes_in
 from toolscout.integrations._step import Step, as_written, meta_tools
 from toolscout.integrations._toolbox import Options, Toolbox, name_taken
@@ -215,7 +216,7 @@ def _open(toolbox: Toolbox, tools: Iterable[agents.Tool]) -> Step:
             tool.qualified_name,
             tool.description or "",
             tool.params_json_schema,
-            annotations=plain(tool.mcp_annotations) or {},
+            annotations=all_dumped(tool.mcp_annotations) or {},
         )
         for tool in filter(_is_ordinary, tools)
     )

@@ -13,7 +13,8 @@ from statistics import fmean
 from toolscout.catalog import Json
 from toolscout.embedders.endpoint import RequestRefused
 from toolscout.errors import InputError, ModelError
-from toolscout.formats.wire import Answer, declarable
+from toolscout.formats.declarable import declarable
+from toolscout.formats.wire import Answer
 from toolscout.formats.wires import WIRES, read_response
 from toolscout.quality.chat import Chat
 from toolscout.search.index import Index

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from toolscout.catalog.tool import well_formed
 from toolscout.errors import ModelError
-from toolscout.session.tokens import sendable
 
 CountTokens = Callable[[str], int]
 
@@ -26,7 +26,7 @@ def load_counter(source: str) -> CountTokens:
             "give --tokenizer a tokenizer.json or another name"
         ) from error
     marks = len(encoder.encode("").ids)
-    return lambda text: len(encoder.encode(sendable(text)).ids) - marks
+    return lambda text: len(encoder.encode(well_formed(text)).ids) - marks
 
 
 def _locate(source: str) -> Path:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from toolscout.catalog import Json
-from toolscout.session.arguments import Fault
 from toolscout.session.entries import size
 from toolscout.session.meta import CALL_TOOL
+from toolscout.session.validation import Fault
 
 UNASKED = "Tools found automatically for this conversation; the user did not write this."
 CALL_AGAIN = "Correct the arguments and call it again."

@@ -3,20 +3,15 @@
 from typing import Any
 
 from toolscout.catalog import Json, Tool
-from toolscout.errors import ToolscoutError
+from toolscout.errors import ToolscoutError, warn
 from toolscout.formats.wire import Answer
 from toolscout.search.texts import words
 from toolscout.session import advice
-from toolscout.session.arguments import (
-    BrokenSchema,
-    Fault,
-    UnreadableArguments,
-    find_faults,
-    read_arguments,
-)
-from toolscout.session.context import Context, warn
+from toolscout.session.arguments import UnreadableArguments, read_arguments
+from toolscout.session.context import Context
 from toolscout.session.entries import size
 from toolscout.session.events import ToolCall
+from toolscout.session.validation import BrokenSchema, Fault, find_faults
 from toolscout.session.view import View
 
 _NEAREST = 3

@@ -1,13 +1,12 @@
 """What one conversation's searches and calls share."""
 
 import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolscout.catalog import Json, Tool
-from toolscout.errors import ToolscoutWarning
+from toolscout.errors import warn
 from toolscout.formats.wire import Answer
 from toolscout.search.index import Index
 from toolscout.session.events import Event
@@ -54,7 +53,3 @@ class Context:
                 self.on_event(Event(kind=kind, tools=tools, **details))
             except Exception as error:  # A faulty logger must not lose a tool's result.
                 warn(f"on_event raised {error!r}")
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, ToolscoutWarning, stacklevel=2)

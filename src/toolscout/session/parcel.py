@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from toolscout.catalog import Json, Tool
-from toolscout.formats.wire import Answer, Definition, is_declarable
-from toolscout.session.arguments import is_well_formed
+from toolscout.formats.declarable import is_declarable
+from toolscout.formats.wire import Answer, Definition
 from toolscout.session.entries import abridged, digest, entry, size
 from toolscout.session.state import State
 from toolscout.session.tokens import compact
+from toolscout.session.validation import is_valid_schema
 from toolscout.session.view import View
 
 Setup = Callable[[Tool], str | None]
@@ -115,7 +116,7 @@ class Parcel:
         return (
             len(state.loaded) + len(self._loaded) < _MOST_LOADED
             and definition.name not in taken
-            and is_well_formed(definition.input_schema)
+            and is_valid_schema(definition.input_schema)
             and is_declarable(definition.input_schema)
         )
 

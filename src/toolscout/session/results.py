@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from toolscout.catalog import Json
-from toolscout.formats.wire import Answer, Image, plain
-from toolscout.session.tokens import compact, sendable
+from toolscout.catalog.tool import well_formed
+from toolscout.formats.values import all_dumped
+from toolscout.formats.wire import Answer, Image
+from toolscout.session.tokens import compact
 
 # The image types that providers accept, by their first bytes.
 _IMAGE_TYPES = {
@@ -44,12 +46,12 @@ def to_answer(result: Any) -> Answer:
     except Exception as error:  # Reading a lazy value runs its owner's code.
         # Not an error result: the tool did run, and must not be run again for this.
         parts, is_error = [f"The tool ran, but its result cannot be shown: {error}"], False
-    kept = [sendable(p) if isinstance(p, str) else p for p in parts if p and not _is_blank(p)]
+    kept = [well_formed(p) if isinstance(p, str) else p for p in parts if p and not _is_blank(p)]
     return Answer(kept or [_NOTHING], is_error)
 
 
 def _read(result: Any) -> tuple[list[str | Image], bool]:
-    if _is_mcp_result(outcome := plain(result) if hasattr(result, "content") else result):
+    if _is_mcp_result(outcome := all_dumped(result) if hasattr(result, "content") else result):
         parts = [_part(block) for block in outcome.get("content") or ()]
         structured = outcome.get("structuredContent", outcome.get("structured_content"))
         if structured is not None and not any(_repeats(part, structured) for part in parts):
@@ -76,7 +78,7 @@ def _is_content(value: Any) -> bool:
 
 def _block(value: Any) -> Json | None:
     """The value as an MCP content block, if it is one and not data that looks like one."""
-    value = plain(value) if hasattr(value, "model_dump") and hasattr(value, "type") else value
+    value = all_dumped(value) if hasattr(value, "model_dump") and hasattr(value, "type") else value
     if not isinstance(value, dict) or not isinstance(kind := value.get("type"), str):
         return None
     if kind == "text" and value.keys() - {"type", "text", "annotations", "_meta", "meta"}:

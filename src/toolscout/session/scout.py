@@ -10,14 +10,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from toolscout.catalog import Json, Tool
-from toolscout.errors import InputError, ToolscoutError
-from toolscout.formats.wire import Answer, Definition, declarable, plain
+from toolscout.errors import InputError, ToolscoutError, warn
+from toolscout.formats.declarable import declarable
+from toolscout.formats.values import all_dumped
+from toolscout.formats.wire import Answer, Definition
 from toolscout.search.index import Index
 from toolscout.session import advice, calls, searches
 from toolscout.session.aliases import NAME_LIMIT
 from toolscout.session.arguments import UnreadableArguments, read_arguments
 from toolscout.session.callbacks import checked
-from toolscout.session.context import Allow, Context, Hook, warn
+from toolscout.session.context import Allow, Context, Hook
 from toolscout.session.events import ToolCall
 from toolscout.session.meta import CALL_TOOL, SEARCH_TOOLS, call_definition, search_definition
 from toolscout.session.parcel import Setup
@@ -165,7 +167,7 @@ def _pinned(index: Index, view: View, core: Iterable[str]) -> dict[str, Definiti
     tools = filter(None, (view.find(index.catalog.require(name).name) for name in names))
     return {
         tool.name: Definition(
-            view.alias(tool), tool.description, declarable(plain(tool.input_schema))
+            view.alias(tool), tool.description, declarable(all_dumped(tool.input_schema))
         )
         for tool in tools
     }

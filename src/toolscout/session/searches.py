@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable, Sequence
 
 from toolscout.catalog import Tool
-from toolscout.errors import ToolscoutError
+from toolscout.errors import ToolscoutError, warn
 from toolscout.formats.wire import Answer
 from toolscout.search.hits import Hit
 from toolscout.search.texts import encodable
 from toolscout.session import advice
-from toolscout.session.context import Context, warn
+from toolscout.session.context import Context
 from toolscout.session.meta import SEARCH_TOOLS
 from toolscout.session.parcel import Parcel
 from toolscout.session.state import State

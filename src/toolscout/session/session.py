@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from toolscout.catalog import Json
 from toolscout.errors import InputError
-from toolscout.formats.wire import Answer, Call, plain, walk
+from toolscout.formats.values import all_dumped, walk
+from toolscout.formats.wire import Answer, Call
 from toolscout.formats.wires import find_wire, read_response
 from toolscout.search.index import Index
 from toolscout.session import advice
-from toolscout.session.arguments import is_well_formed
 from toolscout.session.context import Allow, Hook
 from toolscout.session.entries import digest, trace
 from toolscout.session.events import ToolCall
@@ -23,6 +23,7 @@ from toolscout.session.running import Execute, Job, Outcome, job_for, run, run_a
 from toolscout.session.scout import Scout
 from toolscout.session.searches import MOST_FRUITLESS
 from toolscout.session.state import Settings, State, Step
+from toolscout.session.validation import is_valid_schema
 
 _DEFAULTS = Settings()
 
@@ -55,7 +56,7 @@ class Session:
             on_event=on_event,
         )
         for name, definition in scout.state.core.items():
-            if not is_well_formed(definition.input_schema):
+            if not is_valid_schema(definition.input_schema):
                 raise InputError(
                     f"the schema of {name!r} is not valid JSON Schema, so the provider would "
                     "refuse every request; correct it or take it out of core"
@@ -104,8 +105,8 @@ class Session:
         state = self._state
         if state.native:
             others, loaded = [*state.core.values(), state.call], list(state.loaded.values())
-            return list(plain(self._wire.native_tools(state.search, others, loaded)))
-        return list(plain(self._wire.tools(self._scout.definitions)))
+            return list(all_dumped(self._wire.native_tools(state.search, others, loaded)))
+        return list(all_dumped(self._wire.tools(self._scout.definitions)))
 
     @property
     def found(self) -> tuple[str, ...]:
@@ -181,7 +182,7 @@ class Session:
             raise InputError("compacted takes the messages that are left; pass [] if none are")
         state, view = self._state, self._scout.view()
         left = self._wire.in_context(
-            plain([messages] if isinstance(messages, str) else [*messages])
+            all_dumped([messages] if isinstance(messages, str) else [*messages])
         )
         text = "\n".join(node for node in walk(left) if isinstance(node, str))
         loaded = self._wire.loaded_names(left)
@@ -205,7 +206,7 @@ class Session:
         return self._state.native and self._wire.loads_unasked
 
     def _aside(self, answer: Answer | None) -> list[Json]:
-        return plain(self._wire.aside(answer)) if answer else []
+        return all_dumped(self._wire.aside(answer)) if answer else []
 
     def _handle(self, call: Call, id: str) -> Answer | ToolCall:
         name = SEARCH_TOOLS if call.native_search else call.name
@@ -229,7 +230,7 @@ class Session:
             (call, to if isinstance(to, Answer) else self._conclude(to, outcomes[to.id]))
             for call, to in (step.calls if step else ())
         ]
-        return plain(self._wire.answers(answered)) if answered else []
+        return all_dumped(self._wire.answers(answered)) if answered else []
 
     def _conclude(self, call: ToolCall, outcome: Outcome) -> Answer:
         answer = to_answer(outcome.result)

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from toolscout.catalog.tool import well_formed
+
 # Each match is about one token: a short word or a piece of a long one, a few digits or marks, a
 # piece of a word in another alphabet, or any other character (Han, kana, Hangul, emoji).
 _TOKEN = re.compile(
@@ -19,8 +21,4 @@ def estimate_tokens(text: str) -> int:
 
 def compact(value: Any) -> str:
     """JSON in the fewest tokens, and without the lone surrogates that no SDK can send."""
-    return sendable(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str))
-
-
-def sendable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return well_formed(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from toolscout.catalog import Json, Tool
-from toolscout.quality.lint.schemas import alternatives, joined, members, properties, subschemas
+from toolscout.formats.schema_parts import members, properties
+from toolscout.quality.lint.schemas import alternatives, joined, subschemas
 from toolscout.search.texts import words
 
 _READ_CHARACTERS = 1000

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 
 from toolscout.catalog import Tool
-from toolscout.quality.lint.schemas import COMBINATORS, members, properties, subschemas
+from toolscout.formats.declarable import REFUSED_AT_ROOT, lacks_items, refused_parameters
+from toolscout.formats.schema_parts import COMBINATORS
+from toolscout.quality.lint.schemas import subschemas
 
 MAX_DEFINITION_BYTES = 10_000
 # Claude Code cuts a description here.
@@ -16,7 +18,6 @@ _TOOL_NAMES = {
     "OpenAI": re.compile(r"[A-Za-z0-9_-]{1,64}"),
     "Gemini": re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}"),
 }
-_ANTHROPIC_PARAMETER = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 def refused_name(tool: Tool) -> Iterator[str]:
@@ -27,15 +28,14 @@ def refused_name(tool: Tool) -> Iterator[str]:
 
 def refused_schema(tool: Tool) -> Iterator[str]:
     root = tool.input_schema
-    for key in (*COMBINATORS, "enum", "not"):
+    for key in REFUSED_AT_ROOT:
         if key in root:
             refusing = "Anthropic and OpenAI refuse" if key in COMBINATORS else "OpenAI refuses"
             yield f"{refusing} {key!r} at the root"
-    for name in properties(root):
-        if not _ANTHROPIC_PARAMETER.fullmatch(name):
-            yield f"Anthropic refuses the parameter name {name!r}"
+    for name in refused_parameters(root):
+        yield f"Anthropic refuses the parameter name {name!r}"
     for path, schema in subschemas(root):
-        if "array" in members(schema, "type") and "items" not in schema:
+        if lacks_items(schema):
             yield f"OpenAI refuses the array {path!r} without 'items'"
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 from toolscout.catalog import Json
-
-COMBINATORS = ("allOf", "anyOf", "oneOf")
+from toolscout.formats.schema_parts import COMBINATORS, follow_pointer, members, properties
 
 
 def subschemas(schema: Any, path: str = "") -> Iterator[tuple[str, Json]]:
@@ -46,24 +44,10 @@ def resolve(reference: Any, root: Json) -> Any:
     """What a JSON pointer such as `#/$defs/Item` names, or None."""
     if not isinstance(reference, str) or reference.partition("/")[0] != "#":
         return None
-    target: Any = root
-    for step in unquote(reference).split("/")[1:]:
-        try:
-            key = step.replace("~1", "/").replace("~0", "~")
-            target = target[int(key) if isinstance(target, list) else key]
-        except (LookupError, TypeError, ValueError):
-            return None
-    return target
-
-
-def properties(schema: Json) -> Json:
-    found = schema.get("properties")
-    return found if isinstance(found, dict) else {}
-
-
-def members(schema: Json, key: str) -> list[Any]:
-    value = schema.get(key, [])
-    return value if isinstance(value, list) else [value]
+    try:
+        return follow_pointer(root, reference[1:])
+    except LookupError:
+        return None
 
 
 def joined(path: str, name: str) -> str:

@@ -7,11 +7,10 @@ from typing import Any
 
 from toolscout.catalog import Json, Tool
 from toolscout.errors import did_you_mean
+from toolscout.formats.schema_parts import members, properties
 from toolscout.quality.lint.schemas import (
     alternatives,
     joined,
-    members,
-    properties,
     resolve,
     subschemas,
 )

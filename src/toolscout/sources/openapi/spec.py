@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from toolscout.catalog import Json
 from toolscout.errors import InputError
 from toolscout.formats.plain import MAX_DEPTH, check_depth
+from toolscout.formats.schema_parts import follow_pointer
 from toolscout.sources.files import STANDARD_INPUT, read_document
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|\\\\")
@@ -77,13 +78,10 @@ class Spec:
         value: Any = self._document(name) if name else self.root
         if pointer and not pointer.startswith("/"):
             raise InputError("names an anchor; use a JSON pointer")
-        for token in unquote(pointer).split("/")[1:]:
-            key = token.replace("~1", "/").replace("~0", "~")
-            try:
-                value = value[int(key) if isinstance(value, list) else key]
-            except (LookupError, TypeError, ValueError):
-                raise InputError("points to nothing") from None
-        return value
+        try:
+            return follow_pointer(value, pointer)
+        except LookupError:
+            raise InputError("points to nothing") from None
 
     def _document(self, name: str) -> Any:
         if _URL.match(name):
