@@ -4,6 +4,7 @@ Reading every vector of a large catalog takes longer than encoding the query. So
 bit a dimension, a thirty-second of the size, picks the tools that are worth an exact cosine.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ LARGEST_EXACT = 3000
 _SHORTLIST = 320
 _SHORTLIST_PER_TOOL = 0.006
 _SAMPLE = 192
+_DISTANCES_SAMPLED = 1024
 # How closely the sketch follows the cosine; its estimates shrink to the mean accordingly.
-_FIDELITY = np.float32(0.7)
+_FIDELITY = 0.7
 
 
 class Cosines(NamedTuple):
@@ -41,36 +43,44 @@ class DenseIndex:
 class SketchedIndex(DenseIndex):
     def __init__(self, vectors: Sequence[Floats]) -> None:
         super().__init__(vectors)
-        self._mean = self._matrix.mean(axis=0)
+        mean = self._matrix.mean(axis=0)
         # All vectors lean the same way. That direction is kept exactly, and the rest as signs.
-        self._axis = unit(self._mean)
+        self._axis = unit(mean)
         along = self.cosines(self._axis)
         self._along = along - along.mean()
-        self._bits = np.ascontiguousarray(_signs(self._matrix > self._mean).T)
-        self._sample = self._matrix[:: len(vectors) // _SAMPLE + 1] - self._mean
+        self._bits = np.ascontiguousarray(_signs(self._matrix > mean).T)
+        sample = self._matrix[:: len(vectors) // _SAMPLE + 1] - mean
+        self._gauges = np.vstack([mean, self._axis, sample])
         self._shortlist = _SHORTLIST + int(len(vectors) * _SHORTLIST_PER_TOOL)
 
     def estimate(self, query: Floats, bonus: Floats) -> Cosines:
         """Exact for the tools that lead once `bonus` is added to their z-scores."""
-        mean, lean = float(self._mean @ query), float(self._axis @ query)
-        sampled = np.vecdot(self._sample, query)
-        spread = max(float(sampled @ sampled / len(sampled)) ** 0.5, 1e-6)
+        gauged = np.vecdot(self._gauges, query)
+        mean, lean, spread = gauged.item(0), gauged.item(1), _spread(gauged[2:])
         signs = _signs(query > lean * self._axis)
-        distance = np.bitwise_count(self._bits ^ signs[:, None]).sum(axis=0, dtype=np.uint16)
-        standard = distance.astype(np.float32)
-        some = standard[:: len(standard) // 1024]
-        standard -= some.mean()
-        standard *= -_FIDELITY / max(some.std(), 1e-6)
-        standard += self._along * np.float32(lean / spread)
-        rows = np.argpartition(standard + bonus, -self._shortlist)[-self._shortlist :]
+        differing = np.bitwise_count(self._bits ^ signs[:, None])
+        standard = np.add.reduce(differing, dtype=np.uint16).astype(np.float32)
+        standard -= _mean(standard)
+        standard *= -_FIDELITY / _spread(standard[:: len(standard) // _DISTANCES_SAMPLED])
+        standard += self._along * (lean / spread)
+        rows = (standard + bonus).argpartition(-self._shortlist)[-self._shortlist :]
         standard[rows] = (np.vecdot(self._matrix.take(rows, axis=0), query) - mean) / spread
-        return Cosines(standard * np.float32(spread) + np.float32(mean), standard)
+        return Cosines(standard * spread + mean, standard)
 
 
 def standardize(cosines: Floats) -> Cosines:
-    centred = cosines - cosines.sum() / len(cosines)
-    spread = max(float(np.einsum("i,i", centred, centred) / len(cosines)) ** 0.5, 1e-6)
-    return Cosines(cosines, centred / np.float32(spread))
+    centred = cosines - _mean(cosines)
+    return Cosines(cosines, centred / _spread(centred))
+
+
+# The encoder has just emptied the processor's caches, so NumPy's longer paths to a mean and a
+# deviation would each cost about 0.1 ms.
+def _mean(values: Floats) -> float:
+    return float(np.add.reduce(values)) / len(values)
+
+
+def _spread(centred: Floats) -> float:
+    return max(math.sqrt(float(np.add.reduce(centred * centred)) / len(centred)), 1e-6)
 
 
 def _signs(positive: NDArray[np.bool_]) -> NDArray[np.uint64]:

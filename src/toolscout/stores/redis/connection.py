@@ -128,7 +128,7 @@ def _remedy(error: Exception, *, has_answered: bool) -> str:
     if isinstance(error, exceptions.AuthenticationError):
         return "check the user and the password"
     if isinstance(error, exceptions.NoPermissionError) or "ACL failure" in str(error):
-        return "give this user the rights that docs/redis.md lists"
+        return "give this user the rights to that command and to the keys toolscout:*"
     if isinstance(error, exceptions.OutOfMemoryError):
         return "give Redis more memory"
     if isinstance(error, exceptions.ReadOnlyError):
