@@ -9,6 +9,7 @@ from toolscout.errors import InputError
 
 MAX_DEPTH = 100
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
+_CONTAINERS = (dict, list, tuple)
 
 
 def plain(value: Any, *, default: Callable[[Any], Any] | None = None) -> Any:
@@ -22,15 +23,14 @@ def plain(value: Any, *, default: Callable[[Any], Any] | None = None) -> Any:
 
 
 def check_depth(value: Any) -> None:
-    level = [value]
+    level = [value] if isinstance(value, _CONTAINERS) else []
     for _ in range(MAX_DEPTH):
         # By identity, or a value that holds itself twice would double at every level.
         children = {
             id(child): child
             for parent in level
-            if isinstance(parent, dict | list | tuple)
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list | tuple)
+            if isinstance(child, _CONTAINERS)
         }
         if not children:
             return

@@ -19,18 +19,10 @@ _PYTHON_TYPES = {
     "str": "string",
     "tuple": "array",
 }
-_HOLD_SCHEMAS = (
-    "additionalProperties",
-    "allOf",
-    "anyOf",
-    "items",
-    "not",
-    "oneOf",
-    "prefixItems",
-)
-_HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
+_HOLD_SCHEMAS = {"additionalProperties", "allOf", "anyOf", "items", "not", "oneOf", "prefixItems"}
+_HOLD_NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions"}
 COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
-_NUMBERS = (*COUNTS, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_NUMBERS = {*COUNTS, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 _NUMERAL = re.compile(r"\s*-?[0-9]{1,20}(\.[0-9]{1,20})?\s*")
 _STRUCTURE = {*_HOLD_SCHEMAS, *_HOLD_NAMED_SCHEMAS, "$ref", "$schema", "required", "if"}
 
@@ -78,8 +70,9 @@ def json_type(name: Any) -> str | None:
 def numbers(schema: Json) -> Json:
     """Its keywords that hold numbers. Gemini's REST API, for one, writes them as text."""
     found = {}
-    for key in _NUMBERS:
-        value = schema.get(key)
+    for key, value in schema.items():
+        if key not in _NUMBERS:
+            continue
         if isinstance(value, str) and (numeral := _NUMERAL.fullmatch(value)):
             value = float(value) if numeral[1] else int(value)
         if type(value) is int or (type(value) is float and math.isfinite(value)):
@@ -113,12 +106,11 @@ def _normalize(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     normal = dict(schema)
-    for key in _HOLD_SCHEMAS:
-        if key in normal:
-            normal[key] = _normalize(normal[key])
-    for key in _HOLD_NAMED_SCHEMAS:
-        if isinstance(normal.get(key), dict):
-            normal[key] = {name: _normalize(member) for name, member in normal[key].items()}
+    for key, value in schema.items():
+        if key in _HOLD_SCHEMAS:
+            normal[key] = _normalize(value)
+        elif key in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
+            normal[key] = {name: _normalize(member) for name, member in value.items()}
     normal |= numbers(normal)
     if isinstance(normal.get("type"), str):
         _normalize_type(normal)

@@ -4,6 +4,7 @@ People name things ("the reviews of Dune"), while APIs take ids (`book_id`). So 
 a request is often of no use without one that searches for that kind of thing.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -13,7 +14,7 @@ from toolscout.embedders.base import Floats
 from toolscout.search.terms import terms
 
 _BEHIND = 0.5
-_VERBS = ("search", "find", "lookup")
+_VERB = re.compile("search|find|lookup")
 
 
 class Lookups:
@@ -41,7 +42,7 @@ class Lookups:
     def _finders(self) -> dict[tuple[str | None, str], list[int]]:
         finders = defaultdict(list)
         for row, tool in enumerate(self._tools):
-            if any(verb in tool.original_name.lower() for verb in _VERBS):
+            if _VERB.search(tool.original_name.lower()):
                 for thing in set(terms(tool.original_name)) - set(_required_ids(tool)):
                     finders[tool.server, thing].append(row)
         return finders

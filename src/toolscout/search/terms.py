@@ -32,6 +32,8 @@ def terms(text: str) -> list[str]:
 
 
 def _analyze(chunk: str) -> tuple[str, ...]:
+    if _ASCII_WORD.fullmatch(chunk):  # As most words of a request do.
+        return () if chunk in _STOP_WORDS else (_stem(chunk),)
     folded = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", chunk)).casefold()
     if folded.isascii():
         return tuple(_stem(word) for word in _ASCII_WORD.findall(folded) if word not in _STOP_WORDS)
