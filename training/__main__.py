@@ -1,6 +1,5 @@
 """Retrains the adapter that ships with toolscout."""
 
-import logging
 from pathlib import Path
 
 import click
@@ -25,14 +24,12 @@ from training.fit import fit
     show_default="the package's adapter",
 )
 @click.option("--seed", default=0)
-@click.option("--steps", type=click.IntRange(min=1), default=200)
+@click.option("--steps", type=click.IntRange(min=1), default=400)
 def main(data: Path, output: Path, seed: int, steps: int) -> None:
     needed = (*PUBLIC_SETS, *UNSEEN_SETS)
     if missing := [name for name in needed if not (data / name / "tools.json").is_file()]:
         raise click.BadParameter(f"{data} lacks {', '.join(missing)}", param_hint="--data")
     output.parent.mkdir(parents=True, exist_ok=True)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("training").setLevel(logging.INFO)
     tensors = {key: tensor.half() for key, tensor in fit(data, seed=seed, steps=steps).items()}
     output.write_bytes(save(tensors, metadata={"format": "1", "base_model": DEFAULT_MODEL}))
     click.echo(f"Wrote {output}")

@@ -14,8 +14,9 @@ from training.corpus import Corpus, Family, Request, Target
 
 # How many batches of each source make one round.
 MIX = {
-    "assistant": 6,
+    "assistant": 7,
     "api": 3,
+    "work": 2,
     "clinc150": 2,
     "bfcl_static": 1,
     "demo": 1,

@@ -56,7 +56,7 @@ class Corpus:
             for name in PUBLIC_SETS
         }
         self.sources["demo"] = self._catalog(DEMO / "tools.json", DEMO / "examples.jsonl")
-        self.sources["assistant"] = self._assistant()
+        self.sources |= {name: self._trilingual(name) for name in ("assistant", "work")}
         self.sources["api"] = self._api()
         # The other half is kept for calibrating `select`.
         small_talk = [row["query"] for row in _rows(*OWN_DATA.glob("no-tool.jsonl"))][::2]
@@ -71,9 +71,9 @@ class Corpus:
             families[tool.get("server") or tool.get("category") or tool["name"]].append(request)
         return list(families.values())
 
-    def _assistant(self) -> list[Family]:
+    def _trilingual(self, source: str) -> list[Family]:
         families: dict[str, Family] = defaultdict(list)
-        for tool in _rows(*sorted(OWN_DATA.glob("assistant-*.jsonl"))):
+        for tool in _rows(*sorted(OWN_DATA.glob(f"{source}-*.jsonl"))):
             name = tool["name"]
             rows = [
                 {"query": text, "tools": [name]}

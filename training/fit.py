@@ -1,11 +1,15 @@
 """Contrastive training of the adapter."""
 
 import logging
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
 
 import torch
+from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn import functional
 
@@ -13,6 +17,7 @@ from training.batches import Batch, batches
 from training.corpus import Corpus
 from training.encoder import Encoder
 
+RUNS = 2
 RANK = 16
 MAX_TOKENS = 64
 TEMPERATURE = 0.035
@@ -20,12 +25,31 @@ WARM_UP_STEPS = 8
 # By the last part of a tensor's name. `up` starts at zero and has the furthest to go.
 LEARNING_RATES = {"up": 3e-3, "down": 7.5e-4, "delta": 9e-4}
 # Part of the way from the base model is better on unseen catalogs than all the way.
-SCALE = 0.8
+SCALE = 0.85
 
 log = logging.getLogger(__name__)
 
 
 def fit(sets: Path, *, seed: int, steps: int) -> dict[str, Tensor]:
+    """The mean of several runs' changes: what they share stays, and each one's drift fades."""
+    with ProcessPoolExecutor(RUNS, multiprocessing.get_context("spawn")) as pool:
+        seeds = range(seed * RUNS, (seed + 1) * RUNS)
+        runs = [load(run) for run in pool.map(partial(_run, sets, steps), seeds)]
+    return {key: _mean(key, [run[key] for run in runs]) for key in runs[0]}
+
+
+def _mean(key: str, tensors: list[Tensor]) -> Tensor:
+    """Side by side, low-rank factors multiply to the sum of their products."""
+    if key.endswith(".down"):
+        return torch.cat(tensors)
+    if key.endswith(".up"):
+        return torch.cat(tensors, dim=1) / len(tensors) * SCALE
+    return torch.stack(tensors).mean(dim=0) * SCALE
+
+
+def _run(sets: Path, steps: int, seed: int) -> bytes:
+    logging.basicConfig(format=f"seed {seed}: %(message)s")
+    log.setLevel(logging.INFO)
     # One thread adds floats in one order, whatever the number of cores.
     torch.set_num_threads(1)
     torch.manual_seed(seed)
@@ -48,10 +72,7 @@ def fit(sets: Path, *, seed: int, steps: int) -> dict[str, Tensor]:
         optimizer.zero_grad()
         if step % 20 == 0:
             log.info("step %d of %d: loss %.2f", step, steps, loss.item())
-    return {
-        key: tensor.detach() * (1 if key.endswith(".down") else SCALE)
-        for key, tensor in adapter.items()
-    }
+    return save({key: tensor.detach() for key, tensor in adapter.items()})
 
 
 def _loss(encoder: Encoder, batch: Batch) -> Tensor:

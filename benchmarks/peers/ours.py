@@ -1,6 +1,7 @@
 """What is measured of toolscout alone: overhead on the encoder, and keeping an index current."""
 
 import _thread
+import signal
 import statistics
 import threading
 import time
@@ -55,6 +56,8 @@ def upkeep(catalog: Path, folder: Path) -> Json:
 
 def interrupted_build(catalog: Path, folder: Path, whole_s: float) -> Json:
     """Both parts of a build that gets Ctrl-C halfway and is started again."""
+    # A shell's background job ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     start = time.perf_counter()
     interrupt = threading.Timer(whole_s / 2, _thread.interrupt_main)
     with suppress(KeyboardInterrupt):

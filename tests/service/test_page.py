@@ -55,7 +55,13 @@ def test_marking_the_right_tool_moves_it_up(api, page):
     last = hit_names(api.post("/v1/explain", json={"query": "the usual"}))[-1]
     page.goto(f"{api.url}/#search?q=the+usual")
     button = page.get_by_role("button", name=f"Mark as right: {last}")
-    button.press("Enter")
+    # One use need not outweigh the meaning, and the page then asks for another.
+    for _ in range(3):
+        with page.expect_response("**/v1/explain"):
+            button.press("Enter")
+        expect(page.locator("#marked")).to_contain_text(last)
+        if hit_names(api.post("/v1/explain", json={"query": "the usual"}))[-1] != last:
+            break
     expect(page.locator("#marked")).to_contain_text(f"{last} moved from number {len(TOOLS)} to")
     expect(button).to_be_focused()
     page.get_by_label("Right tool not listed?").fill("book_taxy")
