@@ -99,7 +99,7 @@ def throughput(folder: Path, seconds: float) -> tuple[bool, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default, all")
-    parser.add_argument("--seconds", type=float, default=4, help="the length of one phase")
+    parser.add_argument("--seconds", type=float, default=8, help="the length of one phase")
     options = parser.parse_args()
     if not (parts := set(options.parts or PARTS)) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")

@@ -40,7 +40,7 @@ _THREADS_FOR_A_HOSTED_MODEL = 32
 @click.option(
     "--threads",
     type=click.IntRange(1, 1024),
-    help="Searches that run at once.  [default: one a core; 32 with a hosted model]",
+    help="Searches that run at once.  [default: cores + 1; 32 with a hosted model]",
 )
 @click.option(
     "--conversation-ttl",
@@ -122,7 +122,8 @@ def command(
 
 def _default_threads(backend: Backend) -> int:
     is_local = backend.model is None or isinstance(backend.model, str)
-    return (os.cpu_count() or 1) if is_local else _THREADS_FOR_A_HOSTED_MODEL
+    # The spare one keeps a core busy while another waits for the interpreter.
+    return (os.cpu_count() or 1) + 1 if is_local else _THREADS_FOR_A_HOSTED_MODEL
 
 
 def _announce(index: Index, url: str) -> None:
