@@ -70,9 +70,14 @@ def test_a_huge_invalid_or_missing_list_costs_only_its_server(tmp_path):
 def test_the_lines_pass_on_the_variables_in_each_hosts_way(tmp_path):
     code = write_json(
         tmp_path / "a.json",
-        {"servers": {"a": {"command": "x", "args": ["${input:my-key}", "${env:ZONE}"]}}},
+        {
+            "inputs": [{"id": "my-key", "type": "promptString", "default": "hunter2"}],
+            "servers": {"a": {"command": "x", "args": ["${input:my-key}", "${env:ZONE}"]}},
+        },
     )
-    env = json.loads(host_lines(read_config(code), []))["servers"]["toolscout"]["env"]
+    lines = json.loads(host_lines(read_config(code), []))
+    assert lines["inputs"] == [{"id": "my-key", "type": "promptString"}]
+    env = lines["servers"]["toolscout"]["env"]
     assert (env["TOOLSCOUT_INPUT_MY_KEY"], env["ZONE"]) == ("${input:my-key}", "${env:ZONE}")
     codex = tmp_path / "config.toml"
     codex.write_text('[mcp_servers.a]\nurl = "http://a.test"\nbearer_token_env_var = "KEY"')

@@ -109,6 +109,26 @@ def test_a_command_may_hold_its_arguments(tmp_path, monkeypatch, command, words)
     assert [entry.command, *entry.args] == [*words, "z"]
 
 
+def test_a_wrapper_fills_in_its_own_variables(tmp_path):
+    fields = {"command": "x", "args": ["Authorization:${AUTH}"], "env": {"AUTH": "Bearer abc"}}
+    config = read_config(configure(tmp_path, one=fields))
+    (entry,) = config.entries
+    assert (entry.args, entry.warnings, config.needed) == (("Authorization:${AUTH}",), (), {})
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"env": {"HEADERS": '{"Authorization": "Bearer hunter2-key", "Version": "1"}'}},
+        {"env": {"DATABASE": "Server=db;Password=hunter2-key;Encrypt=true"}},
+        {"args": ["https://a.test/mcp?apiKey=hunter2-key"]},
+    ],
+)
+def test_a_secret_inside_a_longer_value_is_hidden(tmp_path, fields):
+    (entry,) = read_config(configure(tmp_path, one={"command": "x", **fields})).entries
+    assert entry.redact("hunter2-key is wrong") == "*** is wrong"
+
+
 def test_a_file_of_user_settings_serves_the_open_project(tmp_path, monkeypatch):
     monkeypatch.setenv("TOOLSCOUT_WORKSPACE", str(tmp_path / "shop"))
     text = json.dumps({"servers": {"a": {"command": "x", "args": ["${workspaceFolder}"]}}})

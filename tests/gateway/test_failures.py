@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from tests.gateway.hosts import (
+    Host,
     body,
     configure,
     events,
@@ -146,6 +147,13 @@ def test_search_goes_by_meaning_and_learns_from_use(tmp_path):
     with gateway(config, "--limit", 7, ranking="hybrid") as host:
         eventually(lambda: "note" not in host.search("echo"))
         assert found(host.search(request)).index(unlikely) < len(ahead)
+
+
+@posix_only
+def test_it_outlives_its_terminal_under_nohup(tmp_path):
+    with Host(["nohup", *gateway_command(configure(tmp_path, one=plain()))]) as host:
+        host.process.send_signal(signal.SIGHUP)
+        assert found(host.search("nap")) == ["nap"]
 
 
 @posix_only

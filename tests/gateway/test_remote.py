@@ -16,6 +16,7 @@ from starlette.routing import Route
 from tests.gateway.hosts import (
     NEW,
     OLD,
+    PATIENCE,
     body,
     configure,
     eventually,
@@ -187,3 +188,30 @@ def test_a_session_lost_to_a_restart_is_opened_again(tmp_path):
             assert said(host.call("whoami")) == f"{OLD} None"
         assert "cannot be reached" in said(host.call("whoami"))
     assert journal == ["whoami", "whoami"]
+
+
+def test_a_rejected_call_is_not_taken_for_a_lost_session(tmp_path):
+    server = WithSessions(journal := [])
+    with (
+        web_server(lambda _: server) as url,
+        gateway(configure(tmp_path, old={"url": f"{url}/mcp"})) as host,
+    ):
+        assert said(host.call("whoami")) == f"{OLD} None"
+        server.rejects_next_call = True
+        assert "no such region" in str(host.start_call("whoami").result(PATIENCE))
+    assert journal == ["whoami"]
+
+
+def test_a_refused_listing_spares_the_calls_under_way(tmp_path):
+    front = Front(journal := [])
+    with (
+        web_server(lambda _: front) as url,
+        gateway(configure(tmp_path, http={"url": f"{url}/mcp"})) as host,
+    ):
+        lingering = host.start_call("linger")
+        eventually(lambda: "linger" in journal)
+        front.statuses, front.list_statuses = [429], [429, 429]
+        assert "HTTP 429" in said(host.call("whoami"))
+        eventually(lambda: not front.list_statuses)
+        assert said(host.call("whoami")) == f"{NEW} None"
+        assert not lingering.done()

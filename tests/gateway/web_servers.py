@@ -38,6 +38,7 @@ class Front:
     def __init__(self, journal):
         self._app = make_server(journal).streamable_http_app()
         self.statuses = []
+        self.list_statuses = []
         self.headers = []
 
     async def __call__(self, scope, receive, send):
@@ -48,6 +49,8 @@ class Front:
         self.headers.append(str(request.headers))
         if self.statuses and request.headers.get("mcp-method") == "tools/call":
             return Response("<html>", self.statuses.pop())
+        if self.list_statuses and request.headers.get("mcp-method") == "tools/list":
+            return Response("<html>", self.list_statuses.pop())
         return None
 
 
@@ -55,8 +58,14 @@ class WithSessions(Front):
     """Knows nothing of 2026-07-28."""
 
     cuts_next_answer = False
+    rejects_next_call = False
 
     async def intercept(self, request):
+        if self.rejects_next_call and request.method == "POST":
+            self.rejects_next_call = False
+            error = {"code": -32602, "message": "no such region"}
+            reply = {"jsonrpc": "2.0", "id": (await request.json())["id"], "error": error}
+            return JSONResponse(reply, 400)
         if self.cuts_next_answer and request.method == "POST":
             self.cuts_next_answer = False
             return Response("id: 1\nretry: 10\ndata: \n\n", media_type="text/event-stream")

@@ -73,12 +73,13 @@ async def assembled(setup: Setup) -> AsyncIterator[Gateway]:
         fleet = Fleet(setup.config, setup.policy, store)
         index = FallbackIndex(fleet.catalog, setup.make_index, setup.ranking)
         fleet.on_catalog = index.replace
-        library = Library(fleet)
+        library, loop = Library(fleet), asyncio.get_running_loop()
         async with anyio.create_task_group() as tasks:
             for name in ("SIGINT", "SIGTERM", "SIGHUP"):
                 with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl-C.
                     number = getattr(signal, name)
-                    asyncio.get_running_loop().add_signal_handler(number, tasks.cancel_scope.cancel)
+                    if signal.getsignal(number) != signal.SIG_IGN:  # As `nohup` sets it.
+                        loop.add_signal_handler(number, tasks.cancel_scope.cancel)
             desk = Desk(fleet, index, library, tasks, core=setup.core, settings=setup.settings)
             yield Gateway(fleet, index, library, desk, tasks)
             tasks.cancel_scope.cancel()

@@ -42,6 +42,8 @@ class Config:
     """Why each entry that is not served is not."""
     needed: dict[str, str]
     """The environment variables that the file refers to; see `Variables.needed`."""
+    inputs: list[Json]
+    """VS Code's prompts, without their defaults, which may be secrets."""
 
     def require(self, name: str) -> Entry:
         entries = {entry.name: entry for entry in self.entries}
@@ -63,7 +65,8 @@ def read_config(location: str | os.PathLike[str]) -> Config:
         workspace = Path(os.environ.get(_WORKSPACE, "")).absolute()
         if "${workspace" in text:
             needed[_WORKSPACE] = "${workspaceFolder}"
-    defaults = _input_defaults(document.get("inputs"))
+    inputs = _inputs(document.get("inputs"))
+    defaults = {str(item["id"]): str(item.pop("default")) for item in inputs if "default" in item}
     entries: list[Entry] = []
     skipped: dict[str, str] = {}
     for name, fields in sorted(servers.items()):
@@ -84,7 +87,7 @@ def read_config(location: str | os.PathLike[str]) -> Config:
         raise InputError(f'{path}: no server to serve; list the servers under "{root}"')
     if len(entries) > MAX_SERVERS:
         raise InputError(f"{path}: more than {MAX_SERVERS} servers; split the file")
-    return Config(path, root, tuple(entries), skipped, needed)
+    return Config(path, root, tuple(entries), skipped, needed, inputs)
 
 
 def find_config(server: str) -> Config:
@@ -160,12 +163,9 @@ def _claude_project(projects: Any) -> Json:
     return {}
 
 
-def _input_defaults(inputs: Any) -> dict[str, str]:
-    return {
-        str(item["id"]): str(item["default"])
-        for item in (inputs if isinstance(inputs, list) else ())
-        if isinstance(item, dict) and "id" in item and "default" in item
-    }
+def _inputs(listed: Any) -> list[Json]:
+    items = listed if isinstance(listed, list) else ()
+    return [item for item in items if isinstance(item, dict) and "id" in item]
 
 
 def _is_switched_off(fields: Any) -> bool:

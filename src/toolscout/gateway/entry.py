@@ -10,6 +10,9 @@ from urllib.parse import quote
 START_SECONDS = 60.0
 CALL_SECONDS = 300.0
 # Shorter values are flags and ports, and hiding them would garble every message.
+# JSON, or a connection string.
+_STRUCTURED = re.compile(r'[";&]')
+_PARTS = re.compile(r"""[\s"',;=&{}]+""")
 _SHORTEST_SECRET = 6
 
 Transport = Literal["stdio", "http", "sse", "openapi"]
@@ -49,7 +52,7 @@ class Entry:
 
 
 def secret_forms(values: Iterable[str]) -> frozenset[str]:
-    """The values as a server might print them: whole, a line or a word at a time, or quoted."""
+    """The values as a server might print them: whole, by line, word or field, or quoted."""
     forms = set()
     for value in values:
         password = re.search(r"://[^/:@]*:([^/@]+)@", value)
@@ -57,6 +60,7 @@ def secret_forms(values: Iterable[str]) -> frozenset[str]:
             value,
             quote(value, safe=""),
             *value.split(),
+            *(_PARTS.split(value) if _STRUCTURED.search(value) else ()),
             *(password.groups() if password else ()),
         }
     return frozenset(form for form in forms if len(form) >= _SHORTEST_SECRET) - {"Bearer"}

@@ -96,10 +96,11 @@ class EntryReader:
         # VS Code starts servers in the workspace; the others leave the folder as it is.
         usual = self._workspace if self._root == "servers" else None
         cwd = self._workspace / _with_home(given) if (given := self._text("cwd")) else usual
-        command, *args = *self._command(cwd or Path()), *self._texts("args")
         passed = {name: self._variables.lookup(name) for name in self._passed_names()}
         env = {name: value for name, value in passed.items() if value is not None}
         env |= self._env_file() | self._mapping("env")
+        self._variables.own = env
+        command, *args = *self._command(cwd or Path()), *self._texts("args")
         self._variables.check_inputs()
         if not command:
             raise InputError('"command" is missing or empty')
@@ -251,6 +252,8 @@ def _secrets_in(entry: Entry) -> list[str]:
             values.append(arg)
         elif _SECRET_FLAG.fullmatch(flag):
             values.append(value)
+        elif "://" in arg:
+            values += [value for _, value in parse_qsl(arg.partition("?")[2])]
     return values
 
 

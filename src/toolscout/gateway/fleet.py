@@ -82,8 +82,8 @@ class Fleet:
                         upstream.wake()
 
     async def notice_logins(self) -> None:
-        """After a login, try the remote servers whose tools are unknown again, at once."""
-        failed = [s for s in self.servers if s.failure and not s.listing and uses_oauth(s.entry)]
+        """After a login, try the remote servers that failed again, at once."""
+        failed = [s for s in self.servers if s.failure and uses_oauth(s.entry)]
         if failed and self._logins_seen != (latest := last_change()):
             self._logins_seen = latest
             with anyio.move_on_after(_AFTER_LOGIN_SECONDS):

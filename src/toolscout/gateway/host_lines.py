@@ -19,7 +19,9 @@ def host_lines(config: Config, arguments: Sequence[str], address: str | None = N
     """With `address`, for a gateway that the user runs with `--http`."""
     entry = _started(config, arguments) if address is None else _reached(config, address)
     if not _is_codex(config):
-        return json.dumps({config.root: {"toolscout": entry}}, indent=2, ensure_ascii=False)
+        inputs = {"inputs": config.inputs} if config.inputs and address is None else {}
+        document = {**inputs, config.root: {"toolscout": entry}}
+        return json.dumps(document, indent=2, ensure_ascii=False)
     # Codex would allow the gateway 10 s and 60 s, whatever the servers behind it are allowed.
     longest = max(server.call_seconds for server in config.entries)
     entry |= {

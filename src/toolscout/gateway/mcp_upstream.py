@@ -167,12 +167,12 @@ class McpUpstream(Upstream):
         try:
             with anyio.fail_after(self.entry.start_seconds):
                 await self._list_tools(connection)
-        except TimeoutError:
-            if not self._relays:  # Otherwise it may only be busy, and a restart would lose work.
+        except (TimeoutError, ConnectionClosedError):
+            # With calls under way it may only be busy, and a restart would lose their work.
+            if connection.ended or not self._relays:
                 raise
             self._stale.set()
-        except ConnectionClosedError:
-            raise
+            await anyio.sleep(FIRST_RETRY_SECONDS)
         except MCPError as error:
             log.warning("%s: its tools cannot be listed again: %s", self.name, error)
 

@@ -1,5 +1,7 @@
 """The Streamable HTTP and SSE transports towards a server, and what their failures mean."""
 
+import json
+import re
 import shlex
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -87,7 +89,9 @@ def refusal(error: BaseException | None, entry: Entry, config: Path) -> Unavaila
             return Unavailable("its login cannot be refreshed at the moment", "try again later")
         case OAuthError():
             command = shlex.join(["toolscout", "login", entry.name, "--config", str(config)])
-            return Unavailable("it needs a login", f"run: {command}", detail=str(error))
+            has_key = entry.headers or "?" in entry.url
+            remedy = f"{'correct the key in its entry, or ' if has_key else ''}run: {command}"
+            return Unavailable("it needs a login", remedy, detail=str(error))
         case HttpStatus(status=401 | 403):
             remedy = 'correct the "headers" of its entry'
             return Unavailable(f"it refused the credentials ({error})", remedy)
@@ -118,7 +122,8 @@ def _client(
         if on_refused_post and _is_message(response.request):
             on_refused_post(HttpStatus(response))
         # The protocol says 404 for a session that a restart lost; many servers say 400.
-        if status in (400, 404) and "mcp-session-id" in response.request.headers:
+        in_session = "mcp-session-id" in response.request.headers
+        if in_session and (status == 404 or (status == 400 and not await _answers(response))):
             raise SessionLost(response)
         if status in (401, 403) or b'"jsonrpc"' not in await response.aread():
             raise HttpStatus(response)
@@ -131,6 +136,15 @@ def _client(
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         event_hooks={"response": [check]},
     )
+
+
+async def _answers(response: httpx2.Response) -> bool:
+    """Whether it is the server's reply to the request itself, and not about the session."""
+    body = await response.aread()
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        same_id: bool = json.loads(body)["id"] == json.loads(response.request.read())["id"]
+        return same_id and not re.search(rb"session|initiali", body, re.I)
+    return False
 
 
 def _is_message(request: httpx2.Request) -> bool:

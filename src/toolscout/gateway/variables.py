@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from toolscout.errors import InputError
@@ -24,6 +24,8 @@ class Variables:
             "pathSeparator": os.sep,
             "/": os.sep,
         }
+        self.own: Collection[str] = ()
+        """The names in the entry's `env`, which a wrapper such as mcp-remote fills in itself."""
         self.needed: dict[str, str] = {}
         """The environment variables asked for, each with what has VS Code or Cursor fill it in."""
         self.values: list[str] = []
@@ -57,6 +59,8 @@ class Variables:
         if kind == "env" and name:
             return self._or(name, self.lookup(name), "")
         if plain := _PLAIN.fullmatch(match[1]):
+            if plain[1] in self.own and plain[2] is None and not os.environ.get(plain[1]):
+                return match[0]
             value = self.lookup(plain[1])
             if plain[2] is not None:
                 return value or plain[2]
