@@ -19,6 +19,7 @@ class Post:
     path: str
     headers: object
     body: dict
+    port: int
 
 
 HANG_UP = Reply(None)
@@ -29,13 +30,15 @@ def refusal(status, message="no", headers=None):
 
 
 @contextmanager
-def endpoint(answer):
+def endpoint(answer, *, keep_alive=False):
     """`answer(body)` gives JSON or a `Reply`. The server has `url`, `posts` and `answer`."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.posts.append(Post(self.path, self.headers, body))
+            server.posts.append(Post(self.path, self.headers, body, self.client_address[1]))
             reply = server.answer(body)
             if reply is HANG_UP:
                 return

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import multiprocessing
 import threading
 import time
 import zlib
@@ -362,3 +363,26 @@ def test_a_function_is_batched_normalised_and_keyed_by_its_name(tmp_path):
 def test_a_functions_mistakes_are_named(function, fragment):
     with pytest.raises(ModelError, match=fragment):
         FunctionEmbedder(function, name="mine", batch_size=2).embed(["a", "b", "c"])
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_has_a_connection_of_its_own():
+    with endpoint(embeddings, keep_alive=True) as server:
+        embedder = HostedEmbedder(server.url)
+        embedder.embed(["before"])
+        worker = multiprocessing.get_context("fork").Process(target=embedder.embed, args=[["in"]])
+        worker.start()
+        worker.join(30)
+        embedder.embed(["after"])
+    before, inside, after = (post.port for post in server.posts[-3:])
+    assert before == after != inside
+
+
+def test_another_librarys_embedder_is_told_how_to_fit():
+    class Foreign:
+        def embed(self, texts):
+            return expected(texts)
+
+    with pytest.raises(InputError, match="FunctionEmbedder"):
+        Index(TOOLS, model=Foreign())

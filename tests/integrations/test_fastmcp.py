@@ -9,7 +9,7 @@ from fastmcp.server.middleware.caching import ResponseCachingMiddleware
 from fastmcp.utilities.types import Image
 
 from tests.integrations.script import META, Spy, call, found, search
-from toolscout import ToolscoutWarning
+from toolscout import Index, Tool, ToolscoutWarning
 from toolscout.integrations.fastmcp import tool_search
 
 
@@ -52,6 +52,15 @@ def play(*arguments, **options):
 
 def texts(outcomes):
     return [outcome.content[0].text for outcome in outcomes]
+
+
+def test_a_fleets_store_keeps_its_catalog(redis_server):
+    url = redis_server.url()
+    Index([Tool("send_mail")], ranking="lexical", store=url).close()
+    _, outcomes = play(build(store=url, ranking="lexical"), [search("taxi")])
+    assert "book_taxi" in texts(outcomes)[0]
+    with Index(ranking="lexical", store=url) as replica:
+        assert [tool.name for tool in replica.catalog] == ["send_mail"]
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

@@ -106,7 +106,8 @@ def _routes():
 
 def _variables():
     sources = (path.read_text("utf-8") for path in Path(toolscout.__file__).parent.rglob("*.py"))
-    return sorted({name for source in sources for name in re.findall(r"TOOLSCOUT_\w+", source)})
+    names = {name for source in sources for name in re.findall(r"TOOLSCOUT_\w+", source)}
+    return sorted(names - {"TOOLSCOUT_IN_GATEWAY"})  # Only a gateway sets it, for its children.
 
 
 if __name__ == "__main__":

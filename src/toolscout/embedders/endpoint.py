@@ -49,8 +49,6 @@ class Endpoint:
         retries: int = DEFAULT_RETRIES,
         key_option: str = "--llm-key-env",
     ) -> None:
-        import httpx2
-
         if not timeout > 0 or retries < 0:
             raise InputError("timeout must be above 0, and retries 0 or more")
         self.url, self._query = _split(url, key_option)
@@ -60,11 +58,7 @@ class Endpoint:
         self._timeout = timeout
         self._retries = retries
         self._closed = threading.Event()
-        self._client = httpx2.Client(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            timeout=httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-        )
-        self._close_client = weakref.finalize(self, self._client.close)
+        self._open_client()
 
     def post(self, route: str, body: Json) -> Json:
         import httpx2
@@ -101,7 +95,20 @@ class Endpoint:
         self._closed.set()
         self._close_client()
 
+    def _open_client(self) -> None:
+        import httpx2
+
+        self._client = httpx2.Client(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            timeout=httpx2.Timeout(self._timeout, connect=min(self._timeout, _CONNECT_SECONDS)),
+        )
+        self._close_client = weakref.finalize(self, self._client.close)
+        self._process = os.getpid()
+
     def _exchange(self, url: str, body: Json) -> tuple[int, Mapping[str, str], bytes]:
+        if self._process != os.getpid():
+            # On a connection from before a fork, two workers could read each other's replies.
+            self._open_client()
         # The client's timeout covers each read; a reply that trickles in needs a deadline too.
         deadline = time.monotonic() + self._timeout
         content = bytearray()

@@ -77,7 +77,8 @@ class Toolbox:
         self._covers: str | None = rest.pop("covers", None)
         self._examples = _read_examples(rest.pop("examples", None))
         self._unseen = frozenset() if sees_core else self.core
-        self._new_index = functools.partial(Index, (), **rest)
+        # Private, or an agent's tools would replace the catalog that a fleet shares in the store.
+        self._new_index = functools.partial(Index, (), shared=False, **rest)
         # Made now, so that a wrong setting fails where it was written.
         self._shelves = [_Shelf(self._new_index())]
         self._stocking = threading.Lock()

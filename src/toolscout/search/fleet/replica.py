@@ -66,7 +66,7 @@ class Replica:
         if model is None or isinstance(model, str | os.PathLike):
             # A hit would save only milliseconds, and every miss would cost two round trips.
             return Vectors(local_encoder(model), self.store)
-        if not hasattr(model, "embed"):
+        if not (hasattr(model, "embed") and hasattr(model, "identity")):
             raise InputError("for a model of your own, pass FunctionEmbedder(function, name=...)")
         cache = self._redis if self._redis and self._redis.address.query_ttl else None
         return Vectors(model, self.store, cache)
