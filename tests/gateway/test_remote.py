@@ -167,8 +167,14 @@ def test_logging_in_refreshing_and_logging_out(world):
     assert said(host.call("guarded__whoami")) == f"{NEW} None"
     assert len(guarded.issued) == 4
 
+    # A call that was let in goes on, though listing the tools is now refused as well.
+    lingering = host.start_call("guarded__linger")
+    eventually(lambda: "linger" in guarded.journal)
     guarded.access, guarded.refresh = set(), set()
     assert "toolscout login guarded" in said(host.call("guarded__whoami"))
+    with pytest.raises(TimeoutError):
+        lingering.result(1)
+    host.send(method="notifications/cancelled", params={"requestId": lingering.id})
     eventually(lambda: "needs a login" in str(host.search("guarded__whoami").get("needs_setup")))
 
     assert (

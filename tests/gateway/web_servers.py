@@ -37,6 +37,7 @@ class Front:
 
     def __init__(self, journal):
         self._app = make_server(journal).streamable_http_app()
+        self.journal = journal
         self.statuses = []
         self.list_statuses = []
         self.headers = []

@@ -167,7 +167,7 @@ class McpUpstream(Upstream):
         try:
             with anyio.fail_after(self.entry.start_seconds):
                 await self._list_tools(connection)
-        except (TimeoutError, ConnectionClosedError):
+        except (TimeoutError, ConnectionClosedError, OAuthError):
             # With calls under way it may only be busy, and a restart would lose their work.
             if connection.ended or not self._relays:
                 raise
