@@ -5,7 +5,6 @@ another. So every request carries one short fixed text, whose vector shows who a
 """
 
 import base64
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ from toolscout.catalog import Json
 from toolscout.embedders.base import Floats
 from toolscout.embedders.checks import unit_vectors
 from toolscout.embedders.endpoint import DEFAULT_RETRIES, OPENAI_URL, Endpoint, RequestRefused
-from toolscout.errors import InputError, ModelError, ToolscoutWarning
+from toolscout.errors import InputError, ModelError, warn
 
 DEFAULT_HOSTED_MODEL = "text-embedding-3-small"
 PROBE = "Which model is this?"
@@ -100,11 +99,7 @@ class HostedEmbedder:
         if middle := len(texts) // 2:
             return np.concatenate([self._embed(texts[:middle]), self._embed(texts[middle:])])
         vectors = self._embed([_cut(texts[0], len(texts[0].encode()) // 2)])
-        warnings.warn(
-            f"{self._origin} refused a long text, so only its beginning was embedded",
-            ToolscoutWarning,
-            stacklevel=2,
-        )
+        warn(f"{self._origin} refused a long text, so only its beginning was embedded")
         return vectors
 
     def _request(self, texts: list[str]) -> Floats:

@@ -73,7 +73,8 @@ async def assembled(setup: Setup) -> AsyncIterator[Gateway]:
         fleet = Fleet(setup.config, setup.policy, store)
         index = FallbackIndex(fleet.catalog, setup.make_index, setup.ranking)
         fleet.on_catalog = index.replace
-        library, loop = Library(fleet), asyncio.get_running_loop()
+        library = Library(fleet)
+        loop = asyncio.get_running_loop()
         async with anyio.create_task_group() as tasks:
             for name in ("SIGINT", "SIGTERM", "SIGHUP"):
                 with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl-C.

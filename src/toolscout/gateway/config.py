@@ -66,7 +66,8 @@ def read_config(location: str | os.PathLike[str]) -> Config:
         if "${workspace" in text:
             needed[_WORKSPACE] = "${workspaceFolder}"
     inputs = _inputs(document.get("inputs"))
-    defaults = {str(item["id"]): str(item.pop("default")) for item in inputs if "default" in item}
+    defaults = {str(item["id"]): str(item["default"]) for item in inputs if "default" in item}
+    prompts = [{key: item[key] for key in item if key != "default"} for item in inputs]
     entries: list[Entry] = []
     skipped: dict[str, str] = {}
     for name, fields in sorted(servers.items()):
@@ -87,7 +88,7 @@ def read_config(location: str | os.PathLike[str]) -> Config:
         raise InputError(f'{path}: no server to serve; list the servers under "{root}"')
     if len(entries) > MAX_SERVERS:
         raise InputError(f"{path}: more than {MAX_SERVERS} servers; split the file")
-    return Config(path, root, tuple(entries), skipped, needed, inputs)
+    return Config(path, root, tuple(entries), skipped, needed, prompts)
 
 
 def find_config(server: str) -> Config:

@@ -10,10 +10,10 @@ from urllib.parse import quote
 START_SECONDS = 60.0
 CALL_SECONDS = 300.0
 # Shorter values are flags and ports, and hiding them would garble every message.
+_SHORTEST_SECRET = 6
 # JSON, or a connection string.
 _STRUCTURED = re.compile(r'[";&]')
 _PARTS = re.compile(r"""[\s"',;=&{}]+""")
-_SHORTEST_SECRET = 6
 
 Transport = Literal["stdio", "http", "sse", "openapi"]
 

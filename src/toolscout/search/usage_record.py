@@ -2,13 +2,12 @@
 
 import base64
 import json
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from toolscout.embedders.base import Floats
-from toolscout.errors import StoreError, ToolscoutWarning
+from toolscout.errors import StoreError, warn
 
 FORMAT = 1
 _REQUESTS_KEPT = 50
@@ -48,11 +47,9 @@ class UsageRecord:
         try:
             return cls() if stored is None else cls._parse(stored)
         except (ValueError, LookupError, TypeError, AttributeError):
-            warnings.warn(
+            warn(
                 "what the store has learned about a tool is damaged, and is ignored; "
-                "index.reset_learned() clears it",
-                ToolscoutWarning,
-                stacklevel=1,
+                "index.reset_learned() clears it"
             )
             return cls()
 

@@ -3,13 +3,12 @@
 import random
 import threading
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from toolscout.catalog import Catalog, Tool
-from toolscout.errors import StoreError, ToolscoutWarning
+from toolscout.errors import StoreError, warn
 from toolscout.search.fleet import records
 from toolscout.search.fleet.mirror import Documents, Mirror
 from toolscout.search.snapshot import Snapshot
@@ -77,12 +76,12 @@ class SharedCatalog:
 
         self._publish(attempt)
         if fingerprint != self._mirror.seeds[-1]:
-            _warn(
+            warn(
                 "this catalog was published before and a newer one has replaced it, so the newer "
                 "one is used; to go back, call index.replace(catalog) or PUT /v1/tools"
             )
         elif was_edited:
-            _warn(
+            warn(
                 "this catalog is new to the store, so it has replaced the one there and the "
                 "changes made to that; start without a catalog to keep such changes"
             )
@@ -131,10 +130,6 @@ def published_catalog(store: Store) -> Catalog:
     mirror = Mirror(store)
     mirror.pull()
     return _in_order(mirror.tools)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, ToolscoutWarning, stacklevel=1)
 
 
 def _by_name(catalog: Catalog) -> dict[str, Tool]:

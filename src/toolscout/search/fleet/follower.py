@@ -2,12 +2,11 @@
 
 import os
 import threading
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from toolscout.errors import ToolscoutError, ToolscoutWarning
+from toolscout.errors import ToolscoutError, ToolscoutWarning, warn
 
 # Polling, as a notification that is lost in an outage would have to be polled for anyway.
 POLL_SECONDS = 0.25
@@ -50,5 +49,5 @@ class Follower:
             # The time makes each outage's text new; Python shows a repeated warning only once.
             message = f"since {datetime.now(UTC):%F %T} UTC, {self._consequence}: {trouble}"
             with suppress(ToolscoutWarning):
-                warnings.warn(message, ToolscoutWarning, stacklevel=1)
+                warn(message)
         self._trouble = trouble

@@ -1,10 +1,9 @@
 """One replica's copy of the catalog in a store. Not safe across threads."""
 
-import warnings
 from collections.abc import Mapping
 
 from toolscout.catalog import Tool
-from toolscout.errors import ToolscoutWarning
+from toolscout.errors import warn
 from toolscout.search.fleet import records
 from toolscout.search.fleet.records import KIND, SEEDS_KEY, TOOL_PREFIX
 from toolscout.stores import Store
@@ -64,11 +63,9 @@ class Mirror:
         documents[SEEDS_KEY] = records.dump_seeds(self.seeds)
         if revision := self._store.commit(KIND, documents, base=None):
             self.revision = revision
-            warnings.warn(
+            warn(
                 "the store had lost its catalog, so this replica published its own copy; "
-                "turn on Redis's append-only file to keep usage and conversations too",
-                ToolscoutWarning,
-                stacklevel=1,
+                "turn on Redis's append-only file to keep usage and conversations too"
             )
         else:
             self.pull()

@@ -49,7 +49,7 @@ def guarded_router(tag: str, *, admin: bool = False, max_bytes: int = MAX_SMALL_
                     async with service.limits.admit(request, max_bytes) as body:
                         return await handle(_Received(request, bytes(body)))
                 except asyncio.CancelledError:
-                    # Only a shutdown that can wait no longer cancels a request.
+                    # A request is cancelled only when a shutdown has run out of time.
                     service.cut_short = True
                     message = "the replica stopped before it had an answer; send the request again"
                     raise Refusal(503, message, RETRY_SOON) from None
