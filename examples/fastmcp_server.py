@@ -1,6 +1,6 @@
 """Tool search on a FastMCP server, with a client in the same process that plays the host.
 
-pip install "toolscout[fastmcp]" fastmcp, then:
+In a clone, pip install ".[fastmcp]" fastmcp, then:
 python fastmcp_server.py
 """
 

@@ -1,6 +1,6 @@
 """Tool search in a LangChain agent. Without MODEL, a script plays the model.
 
-pip install "toolscout[langchain]" and your provider's LangChain package, then:
+In a clone, pip install ".[langchain]" and your provider's LangChain package, then:
 python langchain_agent.py [MODEL]
 """
 

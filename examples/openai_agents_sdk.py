@@ -1,6 +1,6 @@
 """Tool search in the OpenAI Agents SDK. Without MODEL, a script plays the model.
 
-pip install "toolscout[openai-agents]", then:
+In a clone, pip install ".[openai-agents]", then:
 python openai_agents_sdk.py [MODEL]
 """
 

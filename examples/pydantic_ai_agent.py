@@ -1,6 +1,6 @@
 """Tool search in a Pydantic AI agent. Without MODEL, a script plays the model.
 
-pip install "toolscout[pydantic-ai]" and your provider's SDK, then:
+In a clone, pip install ".[pydantic-ai]" and your provider's SDK, then:
 python pydantic_ai_agent.py [MODEL]
 """
 
